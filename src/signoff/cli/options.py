@@ -45,7 +45,8 @@ GUARD = {
     "plan_rounds": "N",
 }
 SWARM = {"planner_model": "MODEL", "worker_model": "MODEL", "max_parallel": "N"}
-SANDBOX = {"writable": "DIR", "allow_git": "", "sandbox": ""}
+ACCESS = {"writable": "DIR", "readable": "PATH", "pass_env": "NAME", "sandbox": ""}
+SANDBOX = {**ACCESS, "allow_git": ""}
 LIMITS = {
     "max_turns": "N",
     "max_time": "TIME",

@@ -8,6 +8,7 @@ import typer
 
 from signoff.cli import queue
 from signoff.cli.options import (
+    ACCESS,
     EXAM,
     RUN_FLAGS,
     SWARM,
@@ -95,7 +96,7 @@ def _stopped_job(run: str | None, flags: Flags) -> tuple["Job", str]:
     return prepare_again(store, row, flags), row.run
 
 
-@with_flags({"Exam": {**EXAM, "check_timeout": "TIME"}, "Sandbox": {"writable": "DIR", "sandbox": ""}})
+@with_flags({"Exam": {**EXAM, "check_timeout": "TIME"}, "Sandbox": ACCESS})
 def verify(
     flags: Flags,
     base: Annotated[str, typer.Option(metavar="REF", help="The branch or commit that the change starts from.")],

@@ -116,6 +116,8 @@ class Settings(Limits):
     fix: bool = Field(False, description="Tidy changed Python files, unless that makes a check worse.")
 
     writable: Names = Field((), description="A folder outside the workspace that the agent may write.")
+    readable: Names = Field((), description="A path with credentials that the agent and the checks may read.")
+    pass_env: Names = Field((), description="A secret-looking variable that the agent and the checks may have.")
     allow_git: bool = Field(False, description="Let the agent write .git.")
     sandbox: bool = Field(True, description="Without bubblewrap, only the engine's own sandbox is left.")
 
@@ -167,6 +169,8 @@ NOT_FOR_A_REPOSITORY = frozenset(
         "hidden",
         "sandbox",
         "writable",
+        "readable",
+        "pass_env",
         "allow_git",
         "opencode_executable",
         "codex_executable",
