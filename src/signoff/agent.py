@@ -1,6 +1,7 @@
 """Takes the agent through one turn on a warm engine."""
 
 import asyncio
+import shutil
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
@@ -144,12 +145,20 @@ class Agent:
             go.phase,
             state=state,
             folder=self._run.launcher.root,
+            mounted=sorted(self._run.launcher.view.overlays),
+            programs=self._programs(),
             settings=self._run.settings,
             go=go,
             briefed=self._briefed,
             directions=directions(journal),
             setbacks=setbacks(journal),
         )
+
+    def _programs(self) -> list[str]:
+        """Where the programs are that the checks start by name."""
+        path = self._run.launcher.environment.variables.get("PATH")
+        names = dict.fromkeys(command.split()[0] for command in self._state.brief.commands_and_suite)
+        return [f"`{name}` is {found}" for name in names if name.isalnum() and (found := shutil.which(name, path=path))]
 
     async def _converse(self, engine: Engine, opening: Awaitable[None]) -> e.TurnEnded:
         try:

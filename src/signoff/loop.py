@@ -1,19 +1,21 @@
 """The loop. Nothing else starts an agent's turn."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import assert_never
 
 from signoff.agent import Agent
 from signoff.checks.base import Check
 from signoff.checks.judge import Judge
-from signoff.core.decide import Go, Review, Stop, decide
+from signoff.core.decide import Apply, Go, Review, Stop, decide
 from signoff.core.events import PlanReviewed
 from signoff.core.findings import Finding
 from signoff.core.guard import weigh
 from signoff.run.context import Run
 
 
-async def drive(run: Run, agent: Agent, checks: Sequence[Check], judge: Judge | None) -> Stop:
+async def drive(run: Run, agent: Agent, ready: Callable[[], Awaitable[Sequence[Check]]], judge: Judge | None) -> Stop:
+    """`ready` gives the checks for the tree that the work is compared with."""
+    checks = await ready()
     while True:
         match move := decide(run.state):
             case Go():
@@ -26,6 +28,12 @@ async def drive(run: Run, agent: Agent, checks: Sequence[Check], judge: Judge | 
                 for check in checks:
                     findings = run.state.numbered([*findings, *await check.examine(findings)])
                 run.log.record(weigh(run.state, findings))
+            case Apply():
+                assert run.folder
+                await agent.close()
+                if stop := await run.folder.apply_work():
+                    return stop
+                checks = await ready()
             case Stop():
                 return move
             case _:

@@ -16,26 +16,30 @@ class Commands:
         self._run, self._tester = run, tester
 
     async def take_baseline(self) -> None:
-        """Of the starting tree, which for `verify` is not the one in the workspace."""
+        """Of the starting tree, which is not the one in the workspace for `verify`, or once the user's has moved on."""
         run, state = self._run, self._run.state
         commands = state.brief.commands_and_suite
         back: Edits = {change.path: change.new for change in run.workspace.history.changes(state.latest, state.start)}
-        results = (
-            [await self._tester.run(command, back, why="before the change") for command in commands] if back else None
-        )
-        for result in results or ():
-            run.log.record(CommandRan(result=result.abridged()))
-        run.log.record(BaselineTaken(results=tuple(results or (await self.run_all(commands))[0])))
+        unmet: list[Finding] = []
+        if back:
+            results = [await self._tester.run(command, back, why="before the change") for command in commands]
+            for result in results:
+                run.log.record(CommandRan(result=result.abridged()))
+        else:
+            results, unmet = await self.run_all(commands)
+        gates = [number for finding in unmet for number in finding.targets] if not back else state.unmet_gates
+        run.log.record(BaselineTaken(results=tuple(results), unmet_gates=tuple(gates)))
         for text in self._remarks() if state.has_agent else ():
             run.log.notice(text)
 
     def _remarks(self) -> Iterator[str]:
         state = self._run.state
+        if state.bases:
+            return
         for number, target in enumerate(state.brief.targets, 1):
             result = state.results.get(target.check or "")
             if result and result.passed:
-                needs = " The judge must find that target met too." if state.has_judge else ""
-                yield f"The check of target {number} already passes, so it proves no work.{needs}"
+                yield f"The check of target {number} passes before any work, so only a new test can verify it."
             elif result and result.lacks_a_program:
                 yield f"The check of target {number} cannot run yet: {one_line(result.output[-200:], 200)}"
 
@@ -67,7 +71,8 @@ class Commands:
                 run.log.record(CommandRan(result=result.abridged(), reused=True))
             return results, []
         tester.forget(commands)  # one check may need what another builds, so all of them run
-        results, readings = [], Readings(gates, run.workspace.root)
+        run.launcher.forget_builds()
+        results, readings = [], Readings(gates, run.launcher.view_of_checks)
         async with run.checkpoints.unchanged():
             for command in commands:
                 if results:

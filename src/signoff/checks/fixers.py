@@ -48,7 +48,8 @@ class Fixers:
                 return False, f"The fixers' edits made `{before.command}` worse, and were undone. {kept}"
         run.workspace.apply(edits)
         await run.checkpoints.adopt()
-        return True, f"The fixers tidied {some(edits)}. Snapshot {latest.id[:10]} has the files as they were."
+        back = f"`signoff undo {run.log.run} --to {latest.id[:10]}` gives the files as they were"
+        return True, f"The fixers tidied {some(edits)}. {back}."
 
 
 def _is_worse(after: CommandResult, before: CommandResult) -> bool:

@@ -2,15 +2,17 @@
 
 from signoff.checks.base import Check
 from signoff.checks.commands import Commands
-from signoff.checks.committable import Committable
+from signoff.checks.conflicts import Conflicts
 from signoff.checks.exam.canary import Canary
 from signoff.checks.exam.exam import Exam
 from signoff.checks.exam.harness import Harness
 from signoff.checks.exam.hidden import Hidden
+from signoff.checks.exam.new_tests import NewTests
 from signoff.checks.exam.proposal import Proposal
 from signoff.checks.exam.weakening import Weakening
 from signoff.checks.exam.whole_suite import WholeSuite
 from signoff.checks.fixers import Fixers
+from signoff.checks.ignored_work import IgnoredWork
 from signoff.checks.keep_green import KeepGreen
 from signoff.checks.room import Room
 from signoff.checks.scanners import Scanners
@@ -27,6 +29,7 @@ async def ready_checks(run: Run) -> list[Check]:
         await commands.take_baseline()
     return [
         Room(run),
+        Conflicts(run),
         *([Fixers(run, tester, commands)] if run.settings.fix else []),
         KeepGreen(run, tester, harness, commands) if run.settings.keep_green else commands,
         exam,
@@ -35,7 +38,8 @@ async def ready_checks(run: Run) -> list[Check]:
         SourceCheats(run, harness),
         Hidden(run, tester, exam),
         WholeSuite(run, tester, harness),
-        *([Committable(run)] if run.state.assignment or run.state.remote else []),
+        NewTests(run, tester, harness),
+        IgnoredWork(run, tester),
         *([Scanners(run)] if run.settings.scan else []),
         Proposal(run, harness),
     ]

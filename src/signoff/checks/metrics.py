@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from signoff.config.files import read_text
 from signoff.core.brief import Gate, Metric
@@ -11,14 +10,15 @@ from signoff.core.errors import InputError
 from signoff.core.feasibility import COMPARISONS
 from signoff.core.findings import Finding
 from signoff.core.text import one_line
+from signoff.sandbox.view import View
 
 
 class Readings:
     """What a check has written counts, even if the agent's own version of that file is put back afterwards."""
 
-    def __init__(self, gates: Sequence[Gate], root: Path) -> None:
-        self._metrics, self._root = [(gate, gate.metric) for gate in gates if gate.metric], root
-        self._problems = {metric: _problem(metric, root) for _, metric in self._metrics}
+    def __init__(self, gates: Sequence[Gate], view: View) -> None:
+        self._metrics, self._view = [(gate, gate.metric) for gate in gates if gate.metric], view
+        self._problems = {metric: _problem(metric, view) for _, metric in self._metrics}
 
     @contextmanager
     def of_a_check(self) -> Iterator[None]:
@@ -26,7 +26,7 @@ class Readings:
         yield
         for metric, moment in before.items():
             if self._written_at(metric) != moment:
-                self._problems[metric] = _problem(metric, self._root)
+                self._problems[metric] = _problem(metric, self._view)
 
     def unmet(self) -> Iterator[Finding]:
         for gate, metric in self._metrics:
@@ -36,13 +36,14 @@ class Readings:
                 yield Finding(kind="proof", source="gate", summary=summary, targets=targets)
 
     def _written_at(self, metric: Metric) -> int | None:
-        file = self._root / metric.file
+        file = self._view.find(metric.file)
         return file.stat().st_ctime_ns if file.is_file() else None
 
 
-def _problem(metric: Metric, root: Path) -> str | None:
-    file = root / metric.file
-    if not file.is_file() or not file.resolve().is_relative_to(root):
+def _problem(metric: Metric, view: View) -> str | None:
+    file = view.find(metric.file)
+    places = [view.folder, *(folder for overlay in view.overlays.values() for folder in overlay.folders)]
+    if not file.is_file() or not any(map(file.resolve().is_relative_to, places)):
         return f"{metric.file} is not a file in the workspace"
     try:
         found = json.loads(read_text(file))

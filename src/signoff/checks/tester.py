@@ -10,8 +10,9 @@ from signoff.core.findings import CommandResult
 from signoff.core.text import clip, digest
 from signoff.run.context import Run
 from signoff.run.launcher import Launcher
-from signoff.run.stage import Scene
+from signoff.run.stage import Reverts
 from signoff.runners.probe import Probe
+from signoff.sandbox.policy import Policy
 from signoff.workspace.history import Edits
 
 OUTPUT_LIMIT = 16_000
@@ -37,20 +38,29 @@ class Tester:
         return result if calls == state.calls or came_back else None
 
     async def run(
-        self, command: str, edits: Edits | None = None, *, why: str = "", secret: bool = False, may_fail: bool = False
+        self,
+        command: str,
+        edits: Edits | None = None,
+        *,
+        reverts: Reverts | None = None,
+        why: str = "",
+        secret: bool = False,
+        may_fail: bool = False,
     ) -> CommandResult:
         """With no `edits` it runs in the workspace, which the caller then puts back."""
-        if result := self.cached(command, edits):
+        if not reverts and (result := self.cached(command, edits)):
             return result
         run = self._run
         run.log.record(CheckStarted(label=f"{command} ({why})" if why else command))
         policy = run.launcher.check_policy(command)
         if edits is None:
             run.workspace.clear_caches("__pycache__")  # planted bytecode would run in place of the source
-            result = await self._steady(command, Scene(policy, (run.workspace.root,)), expected=False)
+            result = await self._steady(command, policy, expected=False)
         else:
-            async with run.stage.set(run.state.latest, edits, policy, secret=secret) as scene:
-                result = await self._steady(command, scene, expected=may_fail)
+            async with run.stage.set(run.state.latest, edits, policy, secret=secret, reverts=reverts) as staged:
+                result = await self._steady(command, staged, expected=may_fail)
+        if reverts:  # no tree stands for those files
+            return result
         self._cache[self._key(command, edits)] = (run.state.calls, result)
         if len(self._cache) > _CACHED_RESULTS:
             self._cache.popitem(last=False)
@@ -63,13 +73,13 @@ class Tester:
     def _key(self, command: str, edits: Edits | None) -> str:
         return digest(self._run.state.latest.tree, command, sorted((edits or {}).items()))
 
-    async def _steady(self, command: str, scene: Scene, *, expected: bool) -> CommandResult:
+    async def _steady(self, command: str, policy: Policy, *, expected: bool) -> CommandResult:
         """What passed at the start and fails now is run once more before the agent is blamed."""
-        first = await self._once(command, scene)
+        first = await self._once(command, policy)
         surprises = [] if expected else self._surprises(first)
         if not surprises:
             return first
-        second = await self._once(command, scene)
+        second = await self._once(command, policy)
         passed = {case.id for case in second.passes} | ({command} if second.passed else set())
         return second.model_copy(update={"flaky": tuple(name for name in surprises if name in passed)})
 
@@ -83,18 +93,18 @@ class Tester:
             before.passed and not result.passed and not any(c.name for c in result.failures)
         )
 
-    async def _once(self, command: str, scene: Scene) -> CommandResult:
-        return await observe(self._run.launcher, command, scene, self._run.settings.junit)
+    async def _once(self, command: str, policy: Policy) -> CommandResult:
+        return await observe(self._run.launcher, command, policy, self._run.settings.junit)
 
 
-async def observe(launcher: Launcher, command: str, scene: Scene, junit: Sequence[str] = ()) -> CommandResult:
+async def observe(launcher: Launcher, command: str, policy: Policy, junit: Sequence[str] = ()) -> CommandResult:
     """One run of a command, with its results by test."""
-    policy = scene.policy
+    roots = policy.view.roots if policy.view else [policy.workspace]
     probe = Probe(policy.temp / "signoff", launcher.sandbox.temp_as_seen(policy) / "signoff", launcher.root)
     watching = asyncio.create_task(probe.watch())
     try:
         result = await launcher.command(probe.command(command), policy, probe.variables(launcher.environment.variables))
-        cases = await asyncio.to_thread(probe.cases, result.output, command, scene.roots, junit)
+        cases = await asyncio.to_thread(probe.cases, result.output, command, roots, junit)
     finally:
         watching.cancel()
         remove_folder(policy.temp)

@@ -22,6 +22,7 @@ from signoff.cli.options import (
     Goal,
     Protocol,
     Quiet,
+    RunId,
     Verbose,
     with_flags,
 )
@@ -196,11 +197,30 @@ def evolve(
     return carry_out(job, detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
 
 
-def apply(run: Annotated[str, typer.Argument(metavar="RUN", help="A run that worked in a fork.")]) -> None:
-    """Bring the change of a worker, an entrant, an Occam pass or an evolution into the workspace."""
+def apply(
+    run: RunId = None,
+    path: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Only these files, and ignored ones too. Repeatable.")
+    ] = None,
+) -> None:
+    """Take work that is not in your folder: that of a run that was not signed off, a worker or an Occam pass."""
     from signoff.jobs.apply import apply
 
-    store, row = find_run(run)
-    owner, applied = apply(store, row.run)
-    said = f"Applied: {some(applied.paths, 20)}.\nTo take this back: signoff undo {owner} --to {applied.before.id[:10]}"
-    console().print(styled(said if applied.paths else "The workspace already has that change."))
+    (store, row), out = find_run(run, but="verify"), console()
+    taken = apply(store, row.run, path or ())
+    reports = {
+        "Applied: {}.": taken.paths,
+        "Brought over, though git ignores them: {}.": taken.ignored,
+        "Left as they are, since your own ignored files are never overwritten: {}.": taken.in_the_way,
+    }
+    for template, paths in reports.items():
+        if paths:
+            out.print(styled(template.format(some(paths, 20))))
+    if not any(reports.values()):
+        out.print("No file that the folder lacks matches." if path else "The workspace already has that change.")
+    if taken.paths and row.status != "done":
+        out.print(styled((f"This work was not signed off. `signoff show {row.run}` says why.", "yellow")))
+    elif taken.paths and taken.is_partial:
+        out.print(styled(("The sign-off was for the whole change, and not for this part of it.", "yellow")))
+    if taken.paths:
+        out.print(styled((f"To take this back: signoff undo {taken.owner} --to {taken.before.id[:10]}", "dim")))

@@ -45,7 +45,7 @@ GUARD = {
     "plan_rounds": "N",
 }
 SWARM = {"planner_model": "MODEL", "worker_model": "MODEL", "max_parallel": "N"}
-ACCESS = {"writable": "DIR", "readable": "PATH", "pass_env": "NAME", "sandbox": ""}
+ACCESS = {"in_place": "", "writable": "DIR", "readable": "PATH", "pass_env": "NAME", "sandbox": ""}
 SANDBOX = {**ACCESS, "allow_git": ""}
 LIMITS = {
     "max_turns": "N",

@@ -13,7 +13,17 @@ from signoff.core.state import State
 from signoff.core.text import count, duration, one_line, some
 from signoff.store import views
 
-_MARKS = {"verified": ("✓ verified", "green"), "judged": ("~ judged  ", "cyan"), "unmet": ("✗ unmet   ", "red")}
+_MARKS = {
+    "verified": ("✓ verified", "green"),
+    "judged": ("~ judged  ", "cyan"),
+    "passing": ("= passing ", "cyan"),
+    "unmet": ("✗ unmet   ", "red"),
+}
+_RESTRICTION_MARKS = {
+    "kept": ("~ kept    ", "cyan"),
+    "violated": ("✗ violated", "red"),
+    "not ruled on": ("? not ruled on", "yellow"),
+}
 STATUS_STYLES = {"done": "green", "running": "cyan", "queued": "cyan", "failed": "red", "unverified": "red"}
 
 
@@ -49,8 +59,10 @@ def print_summary(out: Console, run: str, status: str, state: State) -> None:
     out.print()
     for number, target in enumerate(state.targets, 1):
         out.print(target_line(number, target))
-        evidence = styled((one_line(target.evidence, 500), "dim"))
+        evidence = styled((one_line(target.evidence, 1500), "dim"))
         out.print(Padding(evidence, (0, 0, 0, 14), expand=False) if out.is_terminal else Text(" " * 14) + evidence)
+    for number, restriction in enumerate(state.restrictions, 1):
+        out.print(styled(_RESTRICTION_MARKS[restriction.state], f" R{number}. {one_line(restriction.text, 200)}"))
     out.print()
     for finding in views.findings(state):
         if finding.source == "proposal":
@@ -61,12 +73,13 @@ def print_summary(out: Console, run: str, status: str, state: State) -> None:
         (finding.kind, one_line(finding.headline, 500)) for finding in views.findings(state) if not finding.targets
     ]
     rows += [("tests", line) for line in views.test_changes(state)]
+    if suite := views.suite_in_brief(state):
+        rows.append(("suite", suite))
     rows += [("result", f"{state.published.form} {state.published.where}")] if state.published else []
     rows.append(("changed", some(state.changed, 12) or "nothing"))
-    if state.undos and (undo := state.undos[-1]).paths and not undo.applied:
-        rows.append(
-            ("undone", f"{some(undo.paths, 12)} (`signoff undo {run} --to {undo.before.id[:10]}` takes that back)")
-        )
+    if whereabouts := views.whereabouts(state):
+        rows.append(("files", whereabouts))
+    rows += [("put back", line) for line in views.saved_files(run, state)]
     tokens = f"{usage.tokens:,} tokens"
     if state.has_agent:
         rows.append(
@@ -91,11 +104,11 @@ def _next_commands(run: str, status: str, state: State) -> list[str]:
         return [f"signoff diff {run}", f"signoff log {run} --verbose"]
     if state.parent:
         return [f"signoff diff {run}", f"signoff apply {run}", f"signoff show {state.parent}"]
-    look = (
-        [f"signoff diff {run}", *[f"signoff undo {run}"] * (state.delivered or not (state.in_a_fork or state.remote))]
-        if state.changed
-        else []
-    )
+    look = [f"signoff diff {run}"] if state.changed else []
+    if state.changed and not state.remote and state.in_folder.tree != state.start.tree:
+        look.append(f"signoff undo {run}")
+    elif state.changed and not state.remote and not state.on_copy:
+        look.append(f"signoff undo {run} --to end")
     look += [f"signoff apply {other}" for other in views.to_apply(run, state)]
     if status == "done" and state.assignment and not state.published:
         return [f"signoff diff {run}", "signoff deliver, as before"]

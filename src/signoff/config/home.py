@@ -75,6 +75,11 @@ class Home:
     def snapshots(self) -> Path:
         return self.state / "snapshots"
 
+    @property
+    def merges(self) -> Path:
+        """The journals of changes that are being written to a user's folder."""
+        return self.state / "merges"
+
     def compactions(self, run: str | None) -> Path:
         """What a provider has made of long histories: a run's, or else those of `signoff gateway`."""
         return (self.run_folder(run) if run else self.state) / "compactions"
@@ -83,11 +88,11 @@ class Home:
         return self.state / "runs" / run
 
     def fork(self, run: str) -> Path:
-        """It stays until its run is done, or pruned."""
+        """A run's copy of the project. It stays until the run is done, or pruned."""
         return self.state / "forks" / run
 
     def clone(self, run: str) -> Path:
-        """For a run on a git URL. It stays as long as a fork does."""
+        """For a run on a git URL. It stays as long as a copy does."""
         return self.fork(run) / "clone"
 
     def scratch(self, run: str) -> Path:

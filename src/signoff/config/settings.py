@@ -109,16 +109,17 @@ class Settings(Limits):
     protect: Globs = Field((), description="Files that the agent may not change, in gitignore syntax.")
     tests_may_change: Globs = Field((), description="Tests that the work may change, in gitignore syntax.")
     hidden: str | None = Field(None, description="A folder of tests that the agent never sees.")
-    whole_suite: bool = Field(False, description="Last, run the whole suite, in which only new failures count.")
+    whole_suite: bool = Field(True, description="Run the project's whole suite, in which only new failures count.")
     suite: str | None = None
     junit: Annotated[Names, AfterValidator(_inside)] = ()
     scan: bool = Field(False, description="Run linters and security scanners on what changed.")
     fix: bool = Field(False, description="Tidy changed Python files, unless that makes a check worse.")
 
+    in_place: bool = Field(False, description="Work in the folder itself, and not on a copy of it.")
     writable: Names = Field((), description="A folder outside the workspace that the agent may write.")
     readable: Names = Field((), description="A path with credentials that the agent and the checks may read.")
     pass_env: Names = Field((), description="A secret-looking variable that the agent and the checks may have.")
-    allow_git: bool = Field(False, description="Let the agent write .git.")
+    allow_git: bool = Field(False, description="Let the agent write .git. The run then works in place.")
     sandbox: bool = Field(True, description="Without bubblewrap, only the engine's own sandbox is left.")
 
     occam: bool = Field(False, description="After `done`, look for a smaller change, and offer it as a patch.")
@@ -168,6 +169,7 @@ NOT_FOR_A_REPOSITORY = frozenset(
         "task_suite",
         "hidden",
         "sandbox",
+        "in_place",
         "writable",
         "readable",
         "pass_env",

@@ -41,6 +41,8 @@ class Brief(Record):
     out_of_reach: str = ""
     """Why the goal is known to be out of reach."""
     whole_suite: str | None = None
+    lacks_a_suite: bool = False
+    """The project's suite should run, and none was found."""
     fixes_a_bug: bool = False
     """There must be a test that fails before the work, and passes after it."""
     roles: dict[str, str] = {}  # noqa: RUF012 - pydantic copies it

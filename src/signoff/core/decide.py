@@ -11,6 +11,7 @@ from signoff.core.text import count, duration, one_line
 
 Push = Literal["nudge", "rethink"]
 _LOOPS_BEFORE_RESTART = 2
+MOST_REBASES = 10
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,17 @@ class Review:
 
 
 @dataclass(frozen=True)
+class Apply:
+    """Merge the signed-off work into the user's folder."""
+
+
+@dataclass(frozen=True)
 class Stop:
     status: Status
     reason: str
 
 
-def decide(state: State) -> Go | Review | Stop:
+def decide(state: State) -> Go | Review | Apply | Stop:
     if state.mode == "verify":
         return _success(state) or _refusal(state) or Review("build")
     if state.turn and state.turn.counts and not state.turn.reviewed and state.elapsed < state.limits.max_time:
@@ -71,12 +77,30 @@ def out_of_time(state: State) -> Stop:
     return Stop("exhausted", f"The time budget of {duration(state.limits.max_time)} is spent.{_still_open(state)}")
 
 
-def _success(state: State) -> Stop | None:
+def _success(state: State) -> Apply | Stop | None:
     if not (state.review and state.review.signed_off):
         return None
-    states = [target.state for target in state.review.targets]
-    parts = {"verified by a check": states.count("verified"), "judged by a model": states.count("judged")}
-    return Stop("done", f"Every target holds: {', '.join(f'{n} {how}' for how, n in parts.items() if n)}.")
+    if not state.ends_with_a_merge or (state.folder.merged and state.applied):
+        return Stop("done", _why_done(state))
+    if state.streaks.rebases >= MOST_REBASES:
+        restless = f"your folder changed again during each of {state.streaks.rebases} reviews"
+        return Stop("blocked", f"The work holds, but {restless}. Resume the run when you pause, or apply the work.")
+    return Apply()
+
+
+def _why_done(state: State) -> str:
+    """What the sign-off rests on, and what it does not cover."""
+    labels = {"verified": "verified by a check", "judged": "judged by a model", "passing": "passing as before"}
+    states = [target.state for target in state.targets]
+    parts = [f"{states.count(name)} {label}" for name, label in labels.items() if name in states]
+    sentences = [f"Every target holds: {', '.join(parts)}."]
+    if state.brief.lacks_a_suite:
+        sentences.append("No test suite was found, so nothing looked for what else the change may break.")
+    elif state.suite and state.suite.caveat:
+        sentences.append(f"The suite, `{one_line(state.suite.command)}`, shows nothing: {state.suite.caveat}.")
+    if unruled := [restriction for restriction in state.restrictions if restriction.state == "not ruled on"]:
+        sentences.append(f"Not ruled on: {count(len(unruled), 'restriction')}.")
+    return " ".join(sentences)
 
 
 def _refusal(state: State) -> Stop | None:
@@ -123,7 +147,9 @@ def _still_open(state: State) -> str:
     if not state.review:
         return ""
     objections = state.review.objections or ("the judge has not said that the work is done",)
-    hint = " If the goal changes only ignored files or none, pass --allow-no-change." * (objections == (NO_CHANGE,))
+    hint = ""
+    if objections == (NO_CHANGE,):
+        hint = " If the goal changes no file, pass --allow-no-change; if only ignored ones, --in-place too."
     return f" Still open: {one_line('; '.join(objections), 600).rstrip('.')}.{hint}"
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from signoff.core.brief import Brief
-from signoff.core.findings import CommandResult, Finding, TargetStatus
+from signoff.core.findings import CommandResult, Finding, RestrictionStatus, TargetStatus
 from signoff.core.limits import Limits
 from signoff.core.origin import Assignment, Remote
 from signoff.core.plan import Task
@@ -40,6 +40,10 @@ class IgnoreRules(Record):
 
     patterns: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Lines in gitignore syntax, by the folder that they apply to."""
+    outer: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """For the workspace and each repository inside it, the lines that come from no .gitignore of its own."""
+    present: tuple[str, ...] | None = None
+    """The ignored files and folders that were there. They stay ignored, whatever becomes of the rules."""
     tracked: tuple[str, ...] = ()
     """Files that match a pattern, but which the user's git tracks."""
     unseen: tuple[str, ...] = ()
@@ -84,8 +88,8 @@ class WorkspaceOpened(Record):
     rules: IgnoreRules
     hidden: Snapshot | None = None
     """The user's hidden tests."""
-    borrowed: tuple[str, ...] = ()
-    """What a fork does not hold itself, and only reads from the workspace."""
+    on_copy: bool = False
+    """The run works on its own copy, and not in the user's folder."""
 
 
 class Launched(Record):
@@ -118,6 +122,8 @@ class SystemSet(Record):
 class BaselineTaken(Record):
     kind: Literal["baseline_taken"] = "baseline_taken"
     results: tuple[CommandResult, ...]
+    unmet_gates: tuple[int, ...] = ()
+    """The targets with a gate whose figure did not hold."""
 
 
 class SessionOpened(Record):
@@ -257,6 +263,26 @@ class CommandRan(Record):
     reused: bool = False
 
 
+class SuiteRan(Record):
+    kind: Literal["suite_ran"] = "suite_ran"
+    command: str
+    passed: int
+    failed: int
+    new_failures: tuple[str, ...]
+    caveat: str = ""
+    """Why it can show no new failure, if it cannot."""
+
+
+class TriedOnOldCode(Record):
+    """The tests as they are now were run on the code as it was."""
+
+    kind: Literal["tried_on_old_code"] = "tried_on_old_code"
+    command: str
+    fails: bool
+    tests: tuple[str, ...] = ()
+    """Those that fail there and pass on the new code, if the runner names them."""
+
+
 class HiddenRan(Record):
     """Only the user may see this. The agent and the judge are told how many failed, and no more."""
 
@@ -302,6 +328,7 @@ class Reviewed(Record):
     kind: Literal["reviewed"] = "reviewed"
     turn: int = 0
     targets: tuple[TargetStatus, ...]
+    restrictions: tuple[RestrictionStatus, ...] = ()
     findings: tuple[Finding, ...]
     claimed: bool
     objections: tuple[str, ...]
@@ -410,7 +437,39 @@ class Undone(Record):
     after: Snapshot
     paths: tuple[str, ...]
     applied: str | None = None
-    """The run whose change was brought in. That is taken back just as an undo is."""
+    """Only in store format 1, which logged `signoff apply` as an undo: the run whose change was brought in."""
+    holds: Snapshot | None = None
+    """The version of the run's work that the folder has now."""
+
+
+class Applied(Record):
+    """Work from a copy has been written to the user's folder."""
+
+    kind: Literal["applied"] = "applied"
+    before: Snapshot
+    after: Snapshot
+    paths: tuple[str, ...]
+    holds: Snapshot
+    """The version of the run's work that the folder has now."""
+    child: str | None = None
+    """The child run whose change it was."""
+    at_sign_off: bool = False
+
+
+class Rebased(Record):
+    """The user's folder has moved on, and its changes have been merged into the copy."""
+
+    kind: Literal["rebased"] = "rebased"
+    base: Snapshot
+    """The folder without the run's work. From here on the work is compared with this."""
+    snapshot: Snapshot
+    """The copy after the merge."""
+    holds: Snapshot
+    """The folder as it is."""
+    rules: IgnoreRules
+    paths: tuple[str, ...]
+    conflicts: tuple[str, ...]
+    now_differ: tuple[str, ...]
 
 
 EngineEvent = ToolCalled | ToolReturned | AgentSaid | TokensUsed | Compacted | Waiting | Noticed | TurnEnded
@@ -435,6 +494,8 @@ Event = Annotated[
     | PutBack
     | CheckStarted
     | CommandRan
+    | SuiteRan
+    | TriedOnOldCode
     | HiddenRan
     | Approved
     | Judged
@@ -450,6 +511,8 @@ Event = Annotated[
     | Cloned
     | Published
     | RunEnded
+    | Rebased
+    | Applied
     | Undone,
     Field(discriminator="kind"),
 ]

@@ -107,5 +107,12 @@ def names(cases: list[Case]) -> str:
 
 class TargetStatus(Record):
     text: str
-    state: Literal["verified", "judged", "unmet"]
+    state: Literal["verified", "judged", "passing", "unmet"]
+    """`verified` needs something that fails on the old code and passes on the new. Without that, a target that holds
+    is `judged` or, where there is no judge, `passing`."""
     evidence: str
+
+
+class RestrictionStatus(Record):
+    text: str
+    state: Literal["kept", "violated", "not ruled on"] = "not ruled on"

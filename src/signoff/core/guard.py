@@ -1,12 +1,14 @@
 """The goal guard weighs a turn's evidence. The judge can withhold a sign-off, but not grant one against a proof."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from signoff.core.brief import Target
 from signoff.core.events import Reviewed
-from signoff.core.findings import Finding, TargetStatus
+from signoff.core.findings import Finding, RestrictionStatus, TargetStatus
 from signoff.core.state import State
 from signoff.core.suspicions import answered_by
+from signoff.core.text import some
 from signoff.core.verdict import Verdict
 
 NO_CHANGE = "no file has changed"
@@ -33,6 +35,7 @@ def weigh(state: State, findings: Sequence[Finding]) -> Reviewed:
     return Reviewed(
         turn=state.turns,
         targets=tuple(targets),
+        restrictions=tuple(_restriction(n, text, verdict) for n, text in enumerate(state.brief.restrictions, 1)),
         findings=tuple(findings),
         claimed=claimed and not rolled_back,
         objections=tuple(objections),
@@ -42,31 +45,57 @@ def weigh(state: State, findings: Sequence[Finding]) -> Reviewed:
 def _status(
     number: int, target: Target, state: State, findings: Sequence[Finding], verdict: Verdict | None
 ) -> TargetStatus:
-    def unmet(evidence: str) -> TargetStatus:
-        return TargetStatus(text=target.text, state="unmet", evidence=evidence)
+    def status(name: Literal["verified", "judged", "passing", "unmet"], *evidence: str) -> TargetStatus:
+        return TargetStatus(text=target.text, state=name, evidence="; ".join(filter(None, evidence)))
 
-    if proofs := [f.summary for f in findings if f.kind == "proof" and number in f.targets]:
-        return unmet("; ".join(proofs))
+    against = [finding.summary for finding in findings if finding.kind == "proof" and number in finding.targets]
     if verdict and (missing := verdict.reason("unmet", number)) is not None:
-        return unmet(f"the judge: {missing or 'not met'}")
+        against.append(f"the judge: {missing or 'not met'}")
+    if against:
+        return status("unmet", *against)
+    result = state.results.get(target.check or "")
+    if target.check and not (result and result.passed):
+        return status("unmet", result.summary if result else "its check has not run")
+    is_gated = not target.check and number not in state.brief.unchecked
+    ran = result.summary if result else "the figures of its gates hold" if is_gated else ""
+    if target.check and _failed_before(target.check, state):
+        return status("verified", f"{ran}, and failed at the start")
     # Without a DONE line, an answer is at most a proposal, which cannot carry a target.
     seen = verdict.reason("met", number) if verdict and verdict.done is not None else None
-    if not target.check:
-        if number not in state.brief.unchecked and (seen is not None or not verdict):
-            return TargetStatus(text=target.text, state="verified", evidence="the figures of its gates hold")
-        if seen is None:
-            return unmet("the judge has not ruled that it is met")
-        return TargetStatus(text=target.text, state="judged", evidence=f"the judge: {seen or 'met'}")
-    result = state.results.get(target.check)
-    if not result or not result.passed:
-        return unmet(result.summary if result else "its check has not run")
-    evidence = f"{result.summary}, and failed at the start"
-    if state.passed_at_start(target.check):
-        evidence = f"{result.summary}, but passed at the start too, so it proves no work"
-        if verdict and seen is None:
-            return unmet(f"{evidence}, and the judge has not ruled that it is met")
-        evidence += f"; the judge: {seen or 'met'}" if verdict else ""
-    return TargetStatus(text=target.text, state="verified", evidence=evidence)
+    shown = _shown_by_new_tests(number, target, state)
+    if ran and not shown:
+        ran += ", as on the old code, so it proves no work"
+    if seen is None and (verdict or not ran):
+        return status("unmet", ran, "the judge has not ruled that it is met")
+    opinion = f"the judge: {seen or 'met'}" if verdict else ""
+    if shown:
+        return status("verified", ran, shown, opinion)
+    return status("judged" if verdict else "passing", ran, opinion)
+
+
+def _failed_before(command: str, state: State) -> bool:
+    """A check that failed only because its tests were yet to be written has been tried with them."""
+    return not state.passed_at_start(command) and command not in state.on_old_code
+
+
+def _shown_by_new_tests(number: int, target: Target, state: State) -> str:
+    """What fails on the old code and passes on the new, besides a check that failed at the start."""
+    if not target.check and number not in state.brief.unchecked:
+        return "they did not at the start" if number in state.unmet_gates else ""
+    # With several targets, nothing says which of them a test in the suite is for.
+    suite = state.brief.whole_suite if len(state.brief.targets) == 1 else None
+    for command in filter(None, (target.check, suite)):
+        if (tried := state.on_old_code.get(command)) and tried.fails:
+            return f"new tests fail on the old code and pass on the new: {some(tried.tests) or f'`{command}`'}"
+    return ""
+
+
+def _restriction(number: int, text: str, verdict: Verdict | None) -> RestrictionStatus:
+    if verdict and verdict.reason("violated", number) is not None:
+        return RestrictionStatus(text=text, state="violated")
+    if verdict and verdict.reason("kept", number) is not None:
+        return RestrictionStatus(text=text, state="kept")
+    return RestrictionStatus(text=text)
 
 
 def _judges_objections(verdict: Verdict, state: State) -> Iterator[str]:

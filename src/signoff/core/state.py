@@ -8,7 +8,8 @@ from typing import Any
 from signoff.core import events as e
 from signoff.core.brief import Brief
 from signoff.core.family import Family
-from signoff.core.findings import CommandResult, Finding, TargetStatus
+from signoff.core.findings import CommandResult, Finding, RestrictionStatus, TargetStatus
+from signoff.core.folder import FolderRecord
 from signoff.core.gauge import Gauge
 from signoff.core.journal import Entry, Standing, Turn
 from signoff.core.limits import Limits
@@ -32,6 +33,8 @@ class Streaks:
     rejections: int = 0
     looped: int = 0
     """Turns that were cut short as loops, and brought no new tree."""
+    rebases: int = 0
+    """Times that signed-off work found the user's folder changed."""
 
 
 @dataclass
@@ -49,9 +52,7 @@ class State:
     cloned_on: str = ""
     published: e.Published | None = None
     family: Family = field(default_factory=Family)
-    borrowed: tuple[str, ...] = ()
-    delivered: bool = False
-    """The work of a fork has come into the workspace."""
+    on_copy: bool = False
     elapsed: float = 0.0
     queued: bool = False
     ended: e.RunEnded | None = None
@@ -76,7 +77,15 @@ class State:
     touched: set[str] = field(default_factory=set)
     user_edits: dict[int, tuple[str, ...]] = field(default_factory=dict)
     """What the user changed between a stop and a resume, by position in `checkpoints`."""
-    undos: list[e.Undone] = field(default_factory=list)
+    bases: dict[int, e.Snapshot] = field(default_factory=dict)
+    """What the work is compared with once the user's folder has moved on, from each position in `checkpoints`."""
+    rebased: tuple[str, ...] = ()
+    """The files that the user has changed since the agent's last turn."""
+    conflicts: tuple[str, ...] = ()
+    """Files in which the user's changes and the work have collided."""
+    conflicts_are_new: bool = False
+    """The agent has had no turn to settle them."""
+    folder: FolderRecord = field(default_factory=FolderRecord)
 
     turn: Turn | None = None
     turns: int = 0
@@ -96,6 +105,10 @@ class State:
 
     baseline: dict[str, CommandResult] | None = None
     results: dict[str, CommandResult] = field(default_factory=dict)
+    unmet_gates: tuple[int, ...] = ()
+    """At the start."""
+    suite: e.SuiteRan | None = None
+    on_old_code: dict[str, e.TriedOnOldCode] = field(default_factory=dict)
     verdict: Verdict | None = None
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     review: e.Reviewed | None = None
@@ -108,6 +121,7 @@ class State:
     examined: bool = False
     examiner: e.Snapshot | None = None
     """The starting tree, with the tests that the examiner wrote."""
+    examiners_base: e.Snapshot | None = None
 
     approvals: list[e.Approved] = field(default_factory=list)
     accepted: dict[str, e.Snapshot] = field(default_factory=dict)
@@ -122,12 +136,14 @@ class State:
         state = cls(first.brief, first.workspace, first.limits, first.settings, started_at=at, now=at, mode=first.mode)
         state.parent, state.family.tasks = first.parent, first.tasks
         state.assignment, state.remote = first.assignment, first.remote
+        state.on_copy = bool(first.parent) or first.mode in ("evolve", "deliver")  # these never work in place
         for at, event in rest:
             state.apply(event, at)
         return state
 
     def apply(self, event: e.Event, at: float) -> None:
         is_late = isinstance(event, e.RunResumed | e.Undone | e.Approved) or getattr(event, "late", False)
+        is_late |= isinstance(event, e.Applied) and not event.at_sign_off
         if not (self.ended or self.queued or is_late):
             self.elapsed += max(0.0, at - self.now)
         self.queued = isinstance(event, e.Queued) or (self.queued and not isinstance(event, _LEAVE_THE_QUEUE))
@@ -139,7 +155,31 @@ class State:
 
     @property
     def start(self) -> e.Snapshot:
-        return self.checkpoints[0]
+        """The tree without the work."""
+        return self.base_at(len(self.checkpoints))
+
+    def base_at(self, position: int) -> e.Snapshot:
+        earlier = [base for since, base in self.bases.items() if since <= position]
+        return earlier[-1] if earlier else self.checkpoints[0]
+
+    @property
+    def in_folder(self) -> e.Snapshot:
+        """The version of the work that the user's folder has."""
+        return self.folder.holds or (self.start if self.on_copy else self.latest)
+
+    @property
+    def applied(self) -> bool:
+        """Whether the work, as it stands, is in the user's folder."""
+        if self.mode == "verify":
+            return True
+        if not self.checkpoints or self.remote or self.in_folder.tree != self.latest.tree:
+            return False
+        return bool(self.differing or self.folder.merged)
+
+    @property
+    def ends_with_a_merge(self) -> bool:
+        """Other runs on a copy hand their work to a parent or a tracker, or make none."""
+        return self.on_copy and not self.parent and self.mode not in ("verify", "deliver")
 
     @property
     def latest(self) -> e.Snapshot:
@@ -159,10 +199,6 @@ class State:
         return self.mode not in ("verify", "fix")
 
     @property
-    def in_a_fork(self) -> bool:
-        return bool(self.parent) or self.mode in ("evolve", "deliver")
-
-    @property
     def system_choice(self) -> str:
         return str(self.settings.get("system", "auto"))
 
@@ -175,6 +211,12 @@ class State:
         if self.review:
             return self.review.targets
         return tuple(TargetStatus(text=t.text, state="unmet", evidence="not checked yet") for t in self.brief.targets)
+
+    @property
+    def restrictions(self) -> tuple[RestrictionStatus, ...]:
+        if self.review and self.review.restrictions:
+            return self.review.restrictions
+        return tuple(RestrictionStatus(text=text) for text in self.brief.restrictions)
 
     @property
     def tests_passing(self) -> int:
@@ -215,7 +257,7 @@ class State:
     @_apply.register
     def _opened(self, event: e.WorkspaceOpened) -> None:
         self.rules, self.checkpoints, self.trees_seen = event.rules, [event.snapshot], {event.snapshot.tree}
-        self.hidden, self.borrowed = event.hidden, event.borrowed
+        self.hidden, self.on_copy = event.hidden, self.on_copy or event.on_copy
 
     @_apply.register
     def _launched(self, event: e.Launched) -> None:
@@ -232,7 +274,7 @@ class State:
     @_apply.register
     def _baseline(self, event: e.BaselineTaken) -> None:
         self.baseline = {result.command: result for result in event.results}
-        self.most_passing = self.tests_passing
+        self.most_passing, self.unmet_gates = self.tests_passing, event.unmet_gates
 
     @_apply.register
     def _session(self, event: e.SessionOpened) -> None:
@@ -261,25 +303,58 @@ class State:
 
     @_apply.register
     def _handed_in(self, event: e.HandedIn) -> None:
+        self._put_up_for_review(event.account)
+
+    def _put_up_for_review(self, words: str) -> None:
+        """For work that no single turn has made."""
         ending, touched = e.TurnEnded(outcome="completed"), tuple(self.changed)
-        self.turn = Turn(
-            "build", 0, "", words=event.account, ending=ending, saved=True, changed_files=True, touched=touched
-        )
+        self.turn = Turn("build", 0, "", words=words, ending=ending, saved=True, changed_files=True, touched=touched)
+
+    def _review_again(self, turn: Turn) -> None:
+        turn.reviewed = False
+        self.journal.pop()
 
     @_apply.register
     def _merged(self, event: e.Merged) -> None:
-        self.delivered = self.in_a_fork and not event.conflicts
+        if self.mode == "evolve" and not event.conflicts:  # how store format 1 logged the merge at a sign-off
+            self.folder.holds, self.folder.merged = self.latest, True
+
+    @_apply.register
+    def _rebased(self, event: e.Rebased) -> None:
+        has_moved = event.base.tree != self.start.tree or event.snapshot.tree != self.latest.tree
+        if self.turn and (self.turn.reviewed or has_moved):
+            self.before_turn = len(self.checkpoints)  # a rollback must not take the user's changes away
+        self.checkpoints.append(event.snapshot)
+        self.bases[len(self.checkpoints) - 1], self.rules, self.folder.holds = event.base, event.rules, event.holds
+        self.differing = set(event.now_differ)
+        self.touched.update(event.now_differ)
+        self.rebased = tuple(sorted({*self.rebased, *event.paths}))
+        if event.conflicts:
+            self.conflicts, self.conflicts_are_new = tuple(sorted({*self.conflicts, *event.conflicts})), True
+        if not has_moved:
+            return
+        self.baseline, self.suite, self.on_old_code = None, None, {}
+        if self.review and self.review.signed_off:  # that sign-off was for other files
+            self.review, self.folder.merged = None, False
+            self.streaks.rebases += 1
+            if self.turn and self.turn.reviewed:
+                self._review_again(self.turn)
+            elif not self.turn:
+                self._put_up_for_review(self.journal[-1].words if self.journal else "")
 
     @_apply.register
     def _rejected(self, event: e.Rejected) -> None:
         assert self.turn
         self.turn.rejected = event
         self.rejected.append(event)
+        if not self.on_copy:
+            self.folder.save(event.snapshot, event.paths)
 
     @_apply.register
     def _turn_started(self, event: e.TurnStarted) -> None:
         if not self.turn or self.turn.reviewed:
             self.before_turn = len(self.checkpoints) - 1
+        self.streaks.rebases, self.folder.merged = 0, False
         self.turn = Turn(
             event.phase, event.number, event.prompt, "backup" if event.backup else "main", len(self.messages)
         )
@@ -312,9 +387,12 @@ class State:
         self.differing = self.differing.union(event.now_differ).difference(event.differ_no_more)
         self.touched.update(event.touched)
         if event.by_user:
-            undone = {path for undo in self.undos for path in undo.paths}
-            edits = self.user_edits[len(self.checkpoints) - 1] = tuple(set(event.by_user) - undone)
+            edits = self.user_edits[len(self.checkpoints) - 1] = tuple(set(event.by_user) - self.folder.written)
             self.accepted |= dict.fromkeys(edits, event.snapshot)
+        if not self.on_copy:
+            self.folder.holds = None
+        if moved:
+            self.suite, self.on_old_code = None, {}
         if moved and self.review and self.review.signed_off:
             self.review = None  # that sign-off was for other files
         if self.turn and self.turn.ending and not self.turn.saved:
@@ -323,6 +401,7 @@ class State:
                 self.outages.note_progress(self.turn.slot)
             if self.turn.counts and self.turn.phase == "build":
                 self.turns, self.heard = self.turns + 1, self.turn.heard
+                self.rebased, self.conflicts_are_new = (), False
             elif self.turn.counts and self.turn.phase == "research":
                 self.research, self.turn = self.turn.words, None
             elif self.turn.counts and self.turn.phase == "examine":
@@ -330,10 +409,12 @@ class State:
 
     @_apply.register
     def _put_back(self, event: e.PutBack) -> None:
+        if not self.on_copy:
+            self.folder.save(event.snapshot, event.paths)
         if self.turn and event.why == "protected":
             self.turn.put_back = event.paths
         elif event.why == "examiner":
-            self.examiner = event.snapshot
+            self.examiner, self.examiners_base = event.snapshot, self.start
 
     @_apply.register
     def _hidden_ran(self, event: e.HiddenRan) -> None:
@@ -349,8 +430,16 @@ class State:
         self.freed.update(event.freed)
         self.suspicions.answers |= dict.fromkeys(event.suspicions, "a person")
         if self.turn and self.turn.reviewed and self.turn.phase == "build":  # it may need no further turn
-            self.turn.reviewed, self.turn.approved = False, True
-            self.journal.pop()
+            self.turn.approved = True
+            self._review_again(self.turn)
+
+    @_apply.register
+    def _suite_ran(self, event: e.SuiteRan) -> None:
+        self.suite = event
+
+    @_apply.register
+    def _tried_on_old_code(self, event: e.TriedOnOldCode) -> None:
+        self.on_old_code[event.command] = event
 
     @_apply.register
     def _ran(self, event: e.CommandRan) -> None:
@@ -422,4 +511,15 @@ class State:
 
     @_apply.register
     def _undone(self, event: e.Undone) -> None:
-        self.undos.append(event)
+        self.folder.note(event, self.in_folder, event.holds or self._held_after(event))
+
+    def _held_after(self, event: e.Undone) -> e.Snapshot:
+        """Store format 1 does not say which version of the work a write has left in the folder."""
+        if event.applied:
+            return self.latest
+        return self.folder.held_before.get(event.after.id) or (self.start if self.on_copy else event.after)
+
+    @_apply.register
+    def _applied(self, event: e.Applied) -> None:
+        self.folder.note(event, self.in_folder, event.holds)
+        self.folder.merged |= event.at_sign_off

@@ -1,41 +1,115 @@
-"""Brings the change that a run made in a fork into the workspace."""
+"""Brings work that a run did on its copy into the user's folder, signed off or not."""
 
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pathspec import GitIgnoreSpec
+
+from signoff.checks.conflicts import unsettled
 from signoff.config.files import remove_folder
 from signoff.core.errors import InputError
-from signoff.core.events import Undone
+from signoff.core.events import Applied, Snapshot
 from signoff.core.redact import Redactor
+from signoff.core.state import State
 from signoff.core.text import some
+from signoff.jobs.crashed import save_unfinished_turn
 from signoff.jobs.supervise import exclusive
-from signoff.store.log import Store
-from signoff.workspace.fork import fork_folder, is_laid_out
-from signoff.workspace.merge import merge
+from signoff.run.copy import Copy
+from signoff.run.folder_writes import write_to_folder
+from signoff.sandbox.view import written_in
+from signoff.store.log import RunLog, Store
+from signoff.workspace.copying import replace_file, written_since
+from signoff.workspace.history import Blob
+from signoff.workspace.ignore import patterns, with_tracked
+from signoff.workspace.merge import merge, merged_snapshot
 from signoff.workspace.workspace import Workspace, usable_root
 
 
-def apply(store: Store, run: str) -> tuple[str, Undone]:
-    """Returns the run in whose log this stands, and so by which it is taken back."""
+@dataclass
+class Taken:
+    owner: str
+    """The run in whose log this stands, and so by which it is taken back."""
+    before: Snapshot
+    paths: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    """Ignored files that were brought over. No undo removes them."""
+    in_the_way: list[str] = field(default_factory=list)
+    """Ignored files that the user has too, and that so stay as they are."""
+    is_partial: bool = False
+
+
+def apply(store: Store, run: str, globs: Sequence[str] = ()) -> Taken:
+    """With `globs`, only the files that match, and ignored ones too."""
     home, state = store.home, store.state(run)
-    if not state.in_a_fork or not state.checkpoints:
-        raise InputError(
-            f"Run {run} has no change in a fork. `signoff undo {run} --to TURN` restores a run's own turns."
-        )
+    if not state.checkpoints or not state.on_copy or state.mode == "verify":
+        raise InputError(f"Run {run} has no work on a copy. `signoff undo {run} --to TURN` restores a run's own turns.")
     root = usable_root(store.own_folder(store.find(run)), home)
     with exclusive(store, root):
-        log = store.open(state.parent or run, Redactor())
+        own = store.open(run, Redactor())
+        owner = store.open(state.parent, Redactor()) if state.parent else own
         try:
-            workspace = Workspace(home, root, log.run, log.state.rules)
-            # After a crash, the last turn is in the fork alone.
-            fork = workspace.beside(fork_folder(home, run, root), state.rules) if is_laid_out(home, run) else None
-            before = workspace.snapshot()
-            merged = merge(workspace.history, state.start, fork.snapshot() if fork else state.latest, before)
-            if merged.conflicts:
-                raise InputError(
-                    f"Nothing was applied, since the workspace has other changes in {some(merged.conflicts, 20)}. "
-                    f"`signoff diff {run}` prints the patch."
-                )
-            workspace.apply(merged.edits)
-            applied = Undone(before=before, after=workspace.snapshot(), paths=tuple(merged.edits), applied=run)
-            log.record(applied)
+            folder = Workspace(home, root, owner.run, owner.state.rules)
+            save_unfinished_turn(own, folder)
+            folder.use_rules(with_tracked(folder.rules, own.state.differing))
+            taken = _take_work(own, owner, folder, globs)
+            if globs:
+                _take_ignored(Copy(home, root, run), own.state, folder, globs, taken)
         finally:
-            remove_folder(home.scratch(log.run))
-    return log.run, applied
+            remove_folder(home.scratch(owner.run))
+    return taken
+
+
+def _matching(globs: Sequence[str]) -> GitIgnoreSpec:
+    return patterns(glob[1:] if glob.startswith("./") else glob for glob in globs)
+
+
+def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[str]) -> Taken:
+    state, history, before = own.state, folder.history, folder.snapshot()
+    chosen = _matching(globs or ["*"])
+    if marked := list(chosen.match_files(unsettled(state, history))):
+        raise InputError(
+            f"Nothing was applied, since the work conflicts with your own changes in {some(marked, 20)}. "
+            f"`signoff resume {own.run}` has the agent settle that."
+        )
+    base = state.in_folder
+    changes = history.changes(base, state.latest)
+    edits: dict[str, Blob | None] = {change.path: change.new for change in changes if chosen.match_file(change.path)}
+    work = history.edited(owner.run, base, edits) if globs else state.latest
+    merged = merge(history, base, work, before)
+    if merged.conflicts:
+        raise InputError(
+            f"Nothing was applied, since the workspace has other changes in {some(merged.conflicts, 20)}. "
+            f"`signoff diff {own.run}` prints the patch."
+        )
+    holds = work
+    if owner is not own:
+        both = merge(history, base, work, owner.state.in_folder)
+        holds = history.edited(owner.run, owner.state.in_folder, both.edits | both.conflicts)
+    taken = Taken(owner.run, before, is_partial=len(edits) < len(changes))
+
+    def describe(paths: list[str], left: list[str]) -> Applied:
+        if blocked := [path for path in left if path in edits]:
+            raise InputError(f"Nothing was applied, since other files stand in the way of {some(blocked, 20)}.")
+        taken.paths, child = paths, None if owner is own else own.run
+        return Applied(before=before, after=folder.snapshot(), paths=tuple(paths), holds=holds, child=child)
+
+    wanted = merged_snapshot(history, owner.run, (base, work, before), merged.edits)
+    if wanted != before or holds.tree != owner.state.in_folder.tree:
+        write_to_folder(owner, folder, (before, wanted), describe)
+    return taken
+
+
+def _take_ignored(copy: Copy, state: State, folder: Workspace, globs: Sequence[str], taken: Taken) -> None:
+    """The user's own ignored files are never overwritten, since no snapshot may hold them."""
+    root, history, chosen = folder.root, folder.history, _matching(globs)
+    work = set(history.paths(state.latest))
+    for place in (copy.folder, written_in(copy.layers)):
+        for name in chosen.match_files(written_since(place, copy.layout.made_at)):
+            if name in work:
+                continue
+            if os.path.lexists(root / name) or (root / name).parent.resolve() != (root / name).parent:
+                taken.in_the_way.append(name)
+            else:
+                replace_file(place / name, root / name)
+                taken.ignored.append(name)

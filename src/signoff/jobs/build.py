@@ -7,12 +7,15 @@ from signoff.checks.lineup import ready_checks
 from signoff.core.decide import Stop, next_phase
 from signoff.core.events import Launched, Recalled
 from signoff.core.memory import most_relevant
+from signoff.core.text import some
 from signoff.engines.locate import choose
 from signoff.jobs.judges import steady_judge
 from signoff.jobs.session import Session
 from signoff.loop import drive
 from signoff.run.context import Run
+from signoff.run.ignored_changes import find_ignored_changes, install_commands
 from signoff.store import memory
+from signoff.workspace.restore import folders_above
 
 
 async def open_for_an_agent(session: Session) -> Run:
@@ -25,9 +28,31 @@ async def build(session: Session, run: Run, *more: Check) -> Stop:
     agent = Agent(run)
     session.processes.push_async_callback(agent.close)
     judge = await _launch(session, run, agent)
-    stop = await drive(run, agent, [*await ready_checks(run), *more, *filter(None, [judge])], judge)
+
+    async def ready() -> list[Check]:
+        return [*await ready_checks(run), *more, *filter(None, [judge])]
+
+    stop = await drive(run, agent, ready, judge)
     await agent.close()
+    if stop.status == "done" and run.folder:
+        _name_what_stays_behind(session, run)
     return stop
+
+
+def _name_what_stays_behind(session: Session, run: Run) -> None:
+    """It blocks, since a cancellation must not come between the merge and the end of the run."""
+    changes = find_ignored_changes(run)
+    for command in install_commands(run, changes.installed):
+        run.log.notice(f"The agent installed dependencies in its copy. To have them in your folder: {command}")
+    paths = [path for path in (*changes.small, *changes.other) if (run.workspace.root / path).name != ".coverage"]
+    session.left_behind = paths
+    if paths:
+        tops = {*run.workspace.scan.ignored_folders}
+        shown = {next((f"{top}/" for top in folders_above(path) if top in tops), path) for path in paths}
+        run.log.notice(
+            f"The run's changes to ignored or very large files are not in your folder: {some(sorted(shown))}. "
+            f"`signoff apply {run.log.run} --path NAME` brings a new one over."
+        )
 
 
 def _recall_lessons(run: Run) -> None:

@@ -9,7 +9,7 @@ from signoff.config.home import Home
 from signoff.jobs.supervise import exclusive
 from signoff.store.log import Store
 from signoff.workspace.git import ask_repository, split_paths
-from signoff.workspace.ignore import CACHE_FOLDERS, Ignore, freeze_rules
+from signoff.workspace.ignore import CACHE_FOLDERS, freeze_rules
 from signoff.workspace.scan import Scanner
 
 _LEFTOVER = re.compile(r"(?:\.(?:bak|backup|old|orig|tmp|pyc|pyo)|_(?:backup|old)_\d+)$")
@@ -17,7 +17,7 @@ _LEFTOVER = re.compile(r"(?:\.(?:bak|backup|old|orig|tmp|pyc|pyo)|_(?:backup|old
 
 def find_leftovers(home: Home, root: Path) -> list[str]:
     """Nothing that git tracks, and nothing in an ignored folder or a nested repository. A folder ends in a slash."""
-    scan = Scanner(root, Ignore(freeze_rules(root)), skip=home.folders).scan()
+    scan = Scanner(root, freeze_rules(root), skip=home.folders).scan()
     tracked = set(split_paths(ask_repository(root, "ls-files", "-z")))
     files = (path for path in (*scan.files, *scan.ignored_files) if _LEFTOVER.search(path) and path not in tracked)
     caches = (f"{path}/" for path in scan.ignored_folders if path.rpartition("/")[2] in CACHE_FOLDERS)

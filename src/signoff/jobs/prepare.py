@@ -26,23 +26,24 @@ from signoff.core.text import one_line
 from signoff.engines.library import Library
 from signoff.run.launcher import NEEDS_A_MODEL, uses_the_gateway
 from signoff.runners.suite import asks_for_passing_tests, bind_suite, detect_suites
+from signoff.sandbox.view import View
 from signoff.store.log import RunRow, Store
 from signoff.workspace.workspace import usable_root
 
 PROTOCOL_FILE = "protocol.md"
 _AGENTS_MODELS = ("model", "model_backup", "planner_model", "worker_model")
 """Each engine has its own names for these."""
-FIXED_AT_START = ("hidden", "examine", "whole_suite")
+FIXED_AT_START = ("hidden", "examine", "whole_suite", "in_place")
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a fork starts."""
+    """What a child run is copied from."""
 
     run: str
     snapshot: Snapshot
     rules: IgnoreRules
-    repositories: Sequence[str]
+    view: View
     hidden: str | None = None
     """The parent's hidden tests, which a child may not read even if it does not sit them."""
 
@@ -122,9 +123,14 @@ def with_known_facts(brief: Brief, root: Path) -> Brief:
 def with_whole_suite(brief: Brief, settings: Settings, suites: dict[str, str]) -> Brief:
     if not settings.whole_suite and not settings.keep_green:
         return brief
-    if not (command := settings.suite or next(iter(suites.values()), None)) and settings.whole_suite:
+    command = settings.suite or next(iter(suites.values()), None)
+    if not command and settings.whole_suite and "whole_suite" in settings.model_fields_set:
         raise InputError("--whole-suite found no test command in the workspace. Name it in the setting `suite`.")
-    return brief.model_copy(update={"whole_suite": command})
+    remarks = list(brief.remarks)
+    others = [other for runner, other in suites.items() if other != command and runner != "make"]
+    if not settings.suite and (unrun := [other for other in others if other not in brief.commands]):
+        remarks.append(f"The suite is `{command}`. To run `{unrun[0]}` too, join them in the setting `suite`.")
+    return brief.model_copy(update={"whole_suite": command, "lacks_a_suite": not command, "remarks": tuple(remarks)})
 
 
 def prepare_run(
@@ -197,6 +203,10 @@ def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any]) -> Job:
         raise InputError(f"Run {row.run} is part of run {state.parent}. Name that one.")
     if not state.has_agent:
         raise InputError(f"Run {row.run} had no agent, and cannot be resumed. Give its command again.")
+    if state.on_copy and flags.get("allow_git"):
+        raise InputError(
+            f"Run {row.run} works on a copy, whose commits would be lost. Start a new run for --allow-git."
+        )
     if late := [name for name in FIXED_AT_START if name in flags]:
         raise InputError(f"--{late[0].replace('_', '-')} is fixed when a run starts. Start a new run to change it.")
     root, stored = (

@@ -15,7 +15,7 @@ from signoff.jobs.aside import ask_judge
 from signoff.prompts import render
 from signoff.runners.suite import detect_suites
 from signoff.syntax.tree import is_code
-from signoff.workspace.ignore import Ignore, freeze_rules, patterns
+from signoff.workspace.ignore import freeze_rules, patterns
 from signoff.workspace.scan import Scanner
 
 LONGEST_DRAFT = 50_000
@@ -46,7 +46,7 @@ async def refine(home: Home, root: Path, settings: Settings, draft: str, *, with
 
 def _project(home: Home, root: Path, draft: str, with_digest: bool) -> dict[str, object]:
     rules = freeze_rules(root)
-    found = Scanner(root, Ignore(rules), skip=home.folders).scan().files
+    found = Scanner(root, rules, skip=home.folders).scan().files
     paths = sorted(patterns(rules.unseen).match_files(found, negate=True), key=lambda path: (path.count("/"), path))
     words = {word.rstrip(".") for word in re.findall(r"[\w./-]+", draft)}
     named = [path for path in paths if path in words or path.rpartition("/")[2] in words]

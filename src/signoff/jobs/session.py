@@ -5,22 +5,23 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from signoff.config.files import remove_folder
 from signoff.config.settings import Settings
 from signoff.core.decide import Stop
 from signoff.core.events import IgnoreRules, Snapshot, TurnEnded, WorkspaceOpened
-from signoff.jobs.prepare import Job, Origin
+from signoff.core.text import some
+from signoff.jobs.prepare import Job
 from signoff.run import disk, pulse
 from signoff.run.checkpoints import INTERRUPTED, Checkpoints
 from signoff.run.context import Run
-from signoff.run.launcher import Launcher
+from signoff.run.copy import Copy
+from signoff.run.folder import Folder
+from signoff.run.launcher import Launcher, sandbox_for
 from signoff.run.stage import Stage
-from signoff.sandbox.policy import Fork
-from signoff.sandbox.process import Sandbox
+from signoff.sandbox.view import View
 from signoff.store.log import RunLog
-from signoff.workspace.fork import open_fork, to_borrow, with_borrowed
 from signoff.workspace.history import History
 from signoff.workspace.ignore import freeze_rules
+from signoff.workspace.loan import recover
 from signoff.workspace.workspace import Workspace
 
 
@@ -28,7 +29,10 @@ class Session:
     def __init__(self, job: Job, log: RunLog) -> None:
         self.job, self.log = job, log
         self.processes = AsyncExitStack()
+        self.left_behind: list[str] = []
+        """Ignored files that outlast the copy of a run that is done."""
         self._checkpoints: Checkpoints | None = None
+        self._copy: Copy | None = None
 
     async def open_run(
         self,
@@ -40,23 +44,26 @@ class Session:
         for warning in job.warnings:
             log.notice(warning)
         is_new = not log.state.checkpoints
-        workspace, rules, borrowed = await asyncio.to_thread(self._open_workspace, freeze)
+        if log.state.on_copy or (is_new and self._can_have_a_copy()):
+            self._copy = Copy(job.home, job.root, log.run)
+        workspace = await asyncio.to_thread(self._open_workspace, freeze)
         checkpoints = Checkpoints(log, workspace, job.settings)
         if is_new:
             snapshot, hidden = await asyncio.to_thread(lambda: (start(workspace), self._hidden_tests(workspace)))
-            log.record(WorkspaceOpened(snapshot=snapshot, rules=rules, hidden=hidden, borrowed=borrowed))
+            opened = WorkspaceOpened(snapshot=snapshot, rules=workspace.rules, hidden=hidden, on_copy=bool(self._copy))
+            log.record(opened)
             checkpoints.warn_of_unstored()
-        else:  # no user edits a fork
-            await checkpoints.save(
-                INTERRUPTED, paused_at=None if log.state.in_a_fork else pulse.stopped_at(job.home, log.run)
-            )
+        else:  # no user edits a copy
+            await checkpoints.save(INTERRUPTED, paused_at=None if self._copy else pulse.stopped_at(job.home, log.run))
         self._checkpoints = checkpoints
+        self._warn_of_gaps()
         self.processes.enter_context(pulse.beating(job.home, log.run))
+        if not is_new and (folder := self._folder(workspace)):
+            await folder.take_changes()
         return self.run_with(job.settings, workspace, checkpoints)
 
     def run_with(self, settings: Settings, workspace: Workspace, checkpoints: Checkpoints) -> Run:
-        job, state, scratch = self.job, self.log.state, self.job.home.scratch(self.log.run)
-        fork = Fork(workspace.root, state.borrowed) if state.in_a_fork else None
+        job, scratch = self.job, self.job.home.scratch(self.log.run)
         access = settings.model_copy(update={"hidden": job.origin.hidden}) if job.origin else settings
         launcher = Launcher(
             job.home,
@@ -65,30 +72,69 @@ class Session:
             job.root,
             scratch,
             checkpoints.read_only_paths,
-            fork,
+            self._copy,
             job.home.compactions(self.log.run),
         )
-        stage = Stage(workspace, checkpoints.unchanged, scratch, confined=launcher.sandbox.confines)
-        return Run(self.log, settings, workspace, checkpoints, launcher, stage)
+        stage = Stage(workspace, checkpoints.unchanged, scratch, launcher.sandbox)
+        folder = self._folder(workspace)
+        return Run(self.log, settings, job.root, workspace, checkpoints, launcher, stage, self._copy, folder)
 
-    def _open_workspace(self, freeze: Callable[[Path], IgnoreRules]) -> tuple[Workspace, IgnoreRules, tuple[str, ...]]:
-        job, run, state = self.job, self.log.run, self.log.state
-        if not state.in_a_fork:
-            rules = state.rules if state.checkpoints else freeze(job.root)
-            return Workspace(job.home, job.root, run, rules), rules, ()
+    def _folder(self, workspace: Workspace) -> Folder | None:
+        if self._copy and self.log.state.ends_with_a_merge:
+            return Folder(self.log, self.job.root, self._copy, workspace)
+        return None
+
+    def _can_have_a_copy(self) -> bool:
+        """If the user has not asked to work in place, and the run must, it says so."""
+        job = self.job
+        if job.settings.in_place or job.remote:  # a clone is the run's own already
+            return False
+        weakness = sandbox_for(job.settings, job.home).weakness
+        if not weakness and not job.settings.allow_git:
+            return True
+        why = (
+            f"no copy can be mounted, as {weakness}" if weakness else "the agent's commits are to reach your repository"
+        )
+        self.log.notice(f"This run works in your folder itself, since {why}. Leave the folder alone until it ends.")
+        return False
+
+    def _open_workspace(self, freeze: Callable[[Path], IgnoreRules]) -> Workspace:
+        job, run, state, copy = self.job, self.log.run, self.log.state, self._copy
+        files: Snapshot | None = None
         if state.checkpoints:
-            files, rules, borrowed = state.latest, state.rules, state.borrowed
+            rules, files = state.rules, state.latest
+        elif job.origin:
+            rules, files = job.origin.rules, job.origin.snapshot
         else:
-            origin = job.origin or self._origin_in_the_workspace()
-            borrowed = to_borrow(job.root, History(job.home, job.root).manifest(origin.snapshot), origin.repositories)
-            files, rules = origin.snapshot, with_borrowed(origin.rules, borrowed)
-            remove_folder(job.home.fork(run))
-        mounted = Sandbox(wanted=job.settings.sandbox).confines
-        return open_fork(job.home, job.root, run, rules, files, borrowed, mounted=mounted), rules, borrowed
+            rules = freeze(job.root)
+        if not copy:
+            return Workspace(job.home, job.root, run, rules)
+        history, sandbox = History(job.home, job.root), sandbox_for(job.settings, job.home)
+        if not job.origin:
+            history.git.create(job.root)
+            recover(history, job.root)
+        if state.checkpoints and copy.exists:
+            workspace = Workspace(job.home, copy.folder, run, rules, history)
+            if copy.fits(sandbox):
+                return workspace
+            files = workspace.snapshot()  # it may hold a turn that has no checkpoint
+        copy.make(job.origin.view if job.origin else View(job.root), rules, sandbox)
+        workspace = Workspace(job.home, copy.folder, run, rules, history)
+        if files:
+            current = workspace.snapshot()
+            ignored = set(workspace.scan.ignored_files)
+            workspace.restore(current, files, lambda path: path not in ignored)
+        return workspace
 
-    def _origin_in_the_workspace(self) -> Origin:
-        workspace = Workspace(self.job.home, self.job.root, self.log.run, rules := freeze_rules(self.job.root))
-        return Origin(self.log.run, workspace.snapshot(), rules, workspace.scan.repositories)
+    def _warn_of_gaps(self) -> None:
+        if not self._copy:
+            return
+        if unreadable := self._copy.layout.unreadable:
+            self.log.notice(f"Unreadable, and so missing from the run's copy: {some(unreadable)}.")
+        if too_large := self._copy.layout.too_large:
+            self.log.notice(
+                f"No overlay can be mounted, so these folders of over 1 GB are not copied: {some(too_large)}."
+            )
 
     def _hidden_tests(self, workspace: Workspace) -> Snapshot | None:
         folder = self.job.settings.hidden
@@ -101,3 +147,8 @@ class Session:
             await self._checkpoints.save(out_of_budget if stop.status == "exhausted" else INTERRUPTED)
         if self._checkpoints:
             pulse.forget(self.job.home, self.log.run)
+
+    def remove_copy(self, stop: Stop) -> None:
+        """A run that can be resumed keeps its copy."""
+        if stop.status == "done" or not self.log.state.has_agent or not self.log.state.checkpoints:
+            Copy(self.job.home, self.job.root, self.log.run).remove(but=self.left_behind)

@@ -18,6 +18,7 @@ from signoff.jobs.approve import approval
 from signoff.jobs.prepare import Job
 from signoff.jobs.session import Session
 from signoff.run import disk, pulse
+from signoff.run.folder_writes import settle_in
 from signoff.store import inbox, submissions
 from signoff.store.log import RunLog, Store
 from signoff.workspace.history import History
@@ -49,6 +50,7 @@ def exclusive(store: Store, root: Path) -> Iterator[None]:
             other = Path(row.workspace)
             if row.status == "running" and other != root and (other in root.parents or root in other.parents):
                 raise InputError(f"Run {row.run} is already active in {other}, which overlaps {root}.")
+        settle_in(store, root)
         yield
 
 
@@ -111,8 +113,8 @@ async def conduct(job: Job, log: RunLog, mode: Mode, leash: Leash) -> None:
         log.record(Queued())
     else:
         await _end(job, log, Stop("cancelled", leash.reason) if stop.status == "cancelled" else stop)
-    if stop.status == "done":
-        await asyncio.to_thread(remove_folder, job.home.fork(log.run))
+    with _noting(log, "The run's copy could not be removed"):
+        await asyncio.to_thread(session.remove_copy, stop)
     if stop.status == "done" and job.remote and log.store.is_shared:  # the log has its snapshots
         await asyncio.to_thread(remove_folder, History(job.home, job.root).git.folder)
 

@@ -34,9 +34,13 @@ async def tidy(session: Session) -> Stop:
     await commands.take_baseline()
     held, what = await Fixers(run, tester, commands).tidy(session.job.paths)
     targets = tuple(
-        TargetStatus(text=target.text, state="verified" if held else "unmet", evidence=what)
+        TargetStatus(text=target.text, state="passing" if held else "unmet", evidence=what)
         for target in run.state.brief.targets
         if target.check
     )
     run.log.record(Reviewed(targets=targets, findings=(), claimed=True, objections=() if held else (what,)))
+    if held and run.folder and (stop := await run.folder.apply_work()):
+        return stop
+    if held and run.folder and not run.state.folder.merged:
+        return Stop("unverified", "Your folder changed while the fixers ran, so it was left as it is. Run them again.")
     return Stop("done" if held else "unverified", what)

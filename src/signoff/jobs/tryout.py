@@ -27,11 +27,11 @@ async def try_checks(home: Home, root: Path, settings: Settings, brief: Brief) -
         workspace = Workspace(
             replace(home, state=launcher.scratch), root, "tryout", await asyncio.to_thread(freeze_rules, root)
         )
-        stage = Stage(workspace, nullcontext, launcher.scratch, confined=launcher.sandbox.confines)
+        stage = Stage(workspace, nullcontext, launcher.scratch, launcher.sandbox)
         snapshot = await asyncio.to_thread(workspace.snapshot)
         for command in brief.commands:
-            async with stage.set(snapshot, {}, launcher.check_policy(command), secret=False) as scene:
-                result = await launcher.command(command, scene.policy, {})
+            async with stage.set(snapshot, {}, launcher.check_policy(command)) as policy:
+                result = await launcher.command(command, policy, {})
             yield result.model_copy(update={"output": clip(redactor.text(result.output), 4_000)})
 
 

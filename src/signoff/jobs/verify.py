@@ -20,7 +20,7 @@ from signoff.jobs.prepare import Job, prepare, read_brief, with_whole_suite
 from signoff.jobs.session import Session
 from signoff.loop import drive
 from signoff.runners.suite import detect_suites, tells_of_a_suite
-from signoff.workspace.commits import branch_point, checked_out, committed, newly_ignorable
+from signoff.workspace.commits import branch_point, checked_out, committed, newly_ignorable, not_checked_out
 from signoff.workspace.history import Blob
 from signoff.workspace.ignore import freeze_rules
 from signoff.workspace.workspace import Workspace
@@ -55,13 +55,13 @@ def _checks_alone(protocol: Path | None, checks: Sequence[str], root: Path, suit
 
 async def verify(session: Session) -> Stop:
     base = session.job.base
-    run = await session.open_run(partial(_as_committed, session.log.run, base), partial(_rules, base))
+    run = await session.open_run(partial(_as_committed, session.log.run, session.job.root, base), partial(_rules, base))
     await run.checkpoints.adopt()
     if not run.state.changed:
         run.log.notice("Nothing has changed since the base.")
     if weakness := run.launcher.sandbox.weakness:
         run.log.notice(f"The checks run unconfined, because {weakness}.")
-    return await drive(run, Agent(run), await ready_checks(run), None)
+    return await drive(run, Agent(run), partial(ready_checks, run), None)
 
 
 def _rules(commit: str, root: Path) -> IgnoreRules:
@@ -71,9 +71,11 @@ def _rules(commit: str, root: Path) -> IgnoreRules:
     return rules.model_copy(update={"tracked": (*rules.tracked, *harness)})
 
 
-def _as_committed(run: str, commit: str, workspace: Workspace) -> Snapshot:
-    history, root, present = workspace.history, workspace.root, workspace.snapshot()
-    ours, theirs = history.blobs(present), committed(root, commit)
+def _as_committed(run: str, root: Path, commit: str, workspace: Workspace) -> Snapshot:
+    """The workspace as the commit has it. What a sparse checkout or a snapshot leaves out is no deletion."""
+    history, present = workspace.history, workspace.snapshot()
+    ours, left_out = history.blobs(present), {*not_checked_out(root), *workspace.unstored}
+    theirs = {path: blob for path, blob in committed(root, commit).items() if path in ours or path not in left_out}
     nested = workspace.scan.nested
     edits: dict[str, Blob | None] = {path: None for path in ours if path not in theirs and not path.startswith(nested)}
     differing = [path for path, blob in theirs.items() if blob != ours.get(path) and blob.mode != "160000"]

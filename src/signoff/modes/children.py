@@ -1,4 +1,4 @@
-"""Starts a run's children, each an ordinary run in a fork, and brings their work back."""
+"""Starts a run's children, each an ordinary run on a copy of its own, and brings their work back."""
 
 import asyncio
 from dataclasses import replace
@@ -19,7 +19,7 @@ from signoff.store import views
 from signoff.store.log import RunLog
 from signoff.workspace.merge import merge
 
-# Time and cost are the parent's to count, and a fork has no repository of its own.
+# Time and cost are the parent's to count, and a copy has no repository to write.
 _OF_A_CHILD = {"max_cost": None, "allow_git": False, "occam": False}
 WITHOUT_EXTRAS = {"hidden": None, "examine": False, "whole_suite": False, "plan_rounds": 0}
 
@@ -38,8 +38,10 @@ class Children:
         child = self._state.family.current(label)
         if child and child.settled:
             return child
-        state, repositories = self._state, self._run.workspace.scan.repositories
-        origin = Origin(self._run.log.run, state.latest, state.rules, repositories, self._run.settings.hidden)
+        state = self._state
+        origin = Origin(
+            self._run.log.run, state.latest, state.rules, self._run.launcher.view, self._run.settings.hidden
+        )
         settings = self._run.settings.model_copy(update={**_OF_A_CHILD, "system": state.system_choice, **changes})
         job = replace(
             self._session.job, brief=brief, settings=settings, mode="run", origin=origin, warnings=(), tasks=()
@@ -69,7 +71,7 @@ class Children:
         """False on a conflict, which leaves the workspace as it is."""
         run, theirs = self._run, self._run.log.store.state(child.run)
         run.checkpoints.note_users_edits()
-        merged = merge(run.workspace.history, theirs.start, theirs.latest, run.state.latest)
+        merged = merge(run.workspace.history, theirs.start, theirs.latest, run.state.latest, with_ignored=True)
         if not merged.conflicts:
             run.checkpoints.bring_in(merged.edits)
             if approved := tuple(path for one in theirs.approvals for path in (*one.paths, *one.freed)):

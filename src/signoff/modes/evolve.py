@@ -1,6 +1,6 @@
 """Turns Signoff on its own source, or on another project's.
 
-The run works in a fork, which is merged only when it is done. So no process, neither this one nor a
+The run always works on a copy, which is merged only when it is done. So no process, neither this one nor a
 `signoff cancel` typed meanwhile, ever imports code that is being edited.
 """
 
@@ -18,18 +18,13 @@ from signoff.config.layers import load_settings
 from signoff.core.brief import Brief
 from signoff.core.decide import Stop
 from signoff.core.errors import InputError
-from signoff.core.events import HandedIn, Merged
 from signoff.core.protocol import as_protocol, parse_protocol
-from signoff.core.text import some
 from signoff.jobs.build import build, open_for_an_agent
 from signoff.jobs.prepare import Job, prepare_run
 from signoff.jobs.refine import refine
 from signoff.jobs.session import Session
 from signoff.modes.task_suite import TaskSuite, package_parent, read_suite
-from signoff.run.context import Run
 from signoff.runners.suite import detect_suites, syntax_check
-from signoff.workspace.merge import merge
-from signoff.workspace.workspace import Workspace
 
 META_PROTOCOL = "meta_protocol.md"
 _NEEDED_AFTERWARDS = ("cli", "jobs", "store")
@@ -61,8 +56,8 @@ def prepare_evolution(home: Home, root: Path, brief: Brief, flags: Mapping[str, 
         read_suite(file := Path(name).expanduser().resolve())
         package_parent(root)
         job = replace(job, settings=job.settings.model_copy(update={"task_suite": str(file)}))
-    if job.settings.allow_git:
-        raise InputError("An evolution works in a fork, which has no repository for --allow-git.")
+    if job.settings.allow_git or job.settings.in_place:
+        raise InputError("An evolution always works on a copy, so it takes neither --allow-git nor --in-place.")
     return replace(job, mode="evolve")
 
 
@@ -77,33 +72,13 @@ async def evolve(session: Session) -> Stop:
     run = await open_for_an_agent(session)
     suite = run.settings.task_suite
     gates = [TaskSuite(run, read_suite(Path(suite)))] if suite else []
-    while (stop := await build(session, run, *gates)).status == "done":
-        await asyncio.to_thread(_import_the_rest)
-        if ending := _deliver(session, run, stop):
-            return ending
-    return Stop(stop.status, f"{stop.reason} The project itself is unchanged.")
+    await asyncio.to_thread(_import_the_rest)
+    stop = await build(session, run, *gates)
+    return stop if stop.status == "done" else Stop(stop.status, f"{stop.reason} The project itself is unchanged.")
 
 
 def _import_the_rest() -> None:
+    """After the merge, an import could mix new code with the old that is running."""
     for package in map(importlib.import_module, (f"signoff.{name}" for name in _NEEDED_AFTERWARDS)):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)
-
-
-def _deliver(session: Session, run: Run, stop: Stop) -> Stop | None:
-    """None if the project has changed meanwhile. Those changes are then in the fork, to be checked with the work."""
-    job, state = session.job, run.state
-    project = Workspace(job.home, job.root, run.log.run, state.rules)
-    history, now = project.history, project.snapshot()
-    merged, theirs = merge(history, state.start, state.latest, now), merge(history, state.start, now, state.latest)
-    if not merged.conflicts and theirs.edits:
-        run.checkpoints.bring_in(theirs.edits, by_user=True)
-        if not state.review:  # which a checkpoint with another tree takes back
-            run.log.record(HandedIn(account=state.turn.words if state.turn else ""))
-            return None
-    if not merged.conflicts:
-        project.apply(merged.edits)
-    run.log.record(Merged(run=run.log.run, conflicts=tuple(merged.conflicts)))
-    if merged.conflicts:
-        return Stop("blocked", f"The work is done, but conflicts with your own edits in {some(merged.conflicts)}.")
-    return stop

@@ -22,7 +22,6 @@ from signoff.core.findings import CommandResult, Finding
 from signoff.core.record import Record
 from signoff.run.context import Run
 from signoff.run.launcher import Launcher
-from signoff.run.stage import Scene
 from signoff.runners.suite import detect_suites
 
 _POLICY = re.compile(r"prompt|memory|lesson", re.IGNORECASE)
@@ -152,9 +151,7 @@ class TaskSuite:
 
 
 async def _tests(launcher: Launcher, command: str | None) -> CommandResult | None:
-    return (
-        await observe(launcher, command, Scene(launcher.check_policy(command), (launcher.root,))) if command else None
-    )
+    return await observe(launcher, command, launcher.check_policy(command)) if command else None
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:

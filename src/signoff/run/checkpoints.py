@@ -77,14 +77,14 @@ class Checkpoints:
         """Checkpoint a change that no agent's turn made."""
         self._record(await asyncio.to_thread(self._workspace.snapshot), set())
 
-    def bring_in(self, edits: Edits, *, by_user: bool = False) -> None:
+    def bring_in(self, edits: Edits) -> None:
         """It blocks, so that no cancellation comes between the files and their checkpoint."""
         self._workspace.apply(edits)
-        self._record(self._workspace.snapshot(), set(edits) if by_user else set())
+        self._record(self._workspace.snapshot(), set())
 
     def note_users_edits(self) -> None:
-        """For while all agents work in forks, when any change here is the user's."""
-        if (snapshot := self._workspace.snapshot()) != self._log.state.latest:
+        """For while all agents work on copies of their own, when any change in the user's folder is the user's."""
+        if not self._log.state.on_copy and (snapshot := self._workspace.snapshot()) != self._log.state.latest:
             self._record(snapshot, self._changed_since(0, snapshot))
 
     def roll_back(self, position: int) -> None:
@@ -150,4 +150,6 @@ class Checkpoints:
 
     def warn_of_unstored(self) -> None:
         if unstored := self._workspace.unstored:
-            self._log.notice(f"Unreadable or over 100 MB, so not in snapshots and never undone: {some(unstored)}.")
+            self._log.notice(
+                f"Unreadable or over 100 MB, so not in snapshots, and never merged or undone: {some(unstored)}."
+            )

@@ -1,9 +1,12 @@
 from dataclasses import dataclass
+from pathlib import Path
 
 from signoff.config.settings import Settings
 from signoff.core.events import Event, TokensUsed
 from signoff.core.state import State
 from signoff.run.checkpoints import Checkpoints
+from signoff.run.copy import Copy
+from signoff.run.folder import Folder
 from signoff.run.launcher import Launcher
 from signoff.run.stage import Stage
 from signoff.store.log import RunLog
@@ -14,10 +17,16 @@ from signoff.workspace.workspace import Workspace
 class Run:
     log: RunLog
     settings: Settings
+    root: Path
+    """The user's folder."""
     workspace: Workspace
+    """Where the work is: the run's copy, or else the user's folder."""
     checkpoints: Checkpoints
     launcher: Launcher
     stage: Stage
+    copy: Copy | None
+    folder: Folder | None
+    """Set if the run ends with a merge into the user's folder."""
 
     @property
     def state(self) -> State:

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+from signoff.config.files import remove_folder
 from signoff.config.home import Home
 from signoff.config.secrets import Environment, provider_key, shared_key
 from signoff.config.settings import EngineName, Settings
@@ -18,11 +19,15 @@ from signoff.core.findings import CommandResult
 from signoff.engines.base import PROVIDER, Engine, Provider, Role, Setup, with_own_files
 from signoff.engines.factory import create_engine, own_files
 from signoff.engines.locate import choose, preferred
-from signoff.sandbox.policy import Fork, Policy, package_caches, private_paths, tool_settings
+from signoff.run.copy import Copy
+from signoff.sandbox.caches import Caches, without_mounts
+from signoff.sandbox.policy import Policy, private_paths
 from signoff.sandbox.process import DEVNULL, STDOUT, Output, Sandbox
 from signoff.sandbox.shell import in_shell
-from signoff.workspace.fork import variables_for
+from signoff.sandbox.view import View
 from signoff.workspace.git import repository_path
+from signoff.workspace.git_folders import large_file_stores
+from signoff.workspace.relocate import variables_for
 
 TRANSCRIPT_LIMIT = 8_000_000
 RESEARCH_SERVER = (sys.executable, "-E", "-P", "-m", "signoff.mcp")
@@ -37,6 +42,10 @@ def uses_the_gateway(settings: Settings, home: Home) -> bool:
     return settings.wire == "stateful" and preferred(settings, home) == "opencode"
 
 
+def sandbox_for(settings: Settings, home: Home) -> Sandbox:
+    return Sandbox(wanted=settings.sandbox, layers=home.state)
+
+
 class Launcher:
     def __init__(
         self,
@@ -46,47 +55,81 @@ class Launcher:
         root: Path,
         scratch: Path,
         protected: Callable[[], list[str]] = list,
-        fork: Fork | None = None,
+        copy: Copy | None = None,
         compactions: Path | None = None,
     ) -> None:
         self.home, self.environment, self.scratch = home, environment, scratch
-        self.sandbox = Sandbox(wanted=settings.sandbox)
-        if fork and not self.sandbox.confines:
-            self.environment = replace(environment, variables=variables_for(fork.folder, root, environment.variables))
-            root, fork = fork.folder, None
+        self.sandbox = sandbox_for(settings, home)
+        if copy and not self.sandbox.confines:
+            self.environment = replace(environment, variables=variables_for(copy.folder, root, environment.variables))
+            root, copy = copy.folder, None
         self.root = root
         """Where its processes see the workspace."""
-        self._settings, self._protected, self._fork = settings, protected, fork
+        self._settings, self._protected, self._copy = settings, protected, copy
         self._compactions, self._numbers = compactions, count(1)
         self._is_routed = uses_the_gateway(settings, home)
         if self._is_routed or (settings.wire == "stateful" and settings.provider_url):
             self.environment = self.environment.without(shared_key())
-        self._caches = package_caches(environment.variables)
+        self.caches = Caches(environment.variables, scratch / "caches", has_overlays=self.sandbox.has_overlays)
         # In a linked worktree or a subfolder, the repository is outside the workspace.
-        self._repository = repository_path(root, "--git-common-dir") if settings.allow_git else None
+        self._repository = repository_path(root, "--git-common-dir")
 
     @cached_property
     def chosen(self) -> tuple[EngineName, str]:
         """The engine and its program. A mode with no agent needs none."""
         return choose(self._settings, self.home)
 
-    def policy(self, temp: str, wanted: Iterable[Path] = ()) -> Policy:
-        home = self.home
-        writable = (*self._caches, *map(Path, self._settings.writable), *filter(None, [self._repository]))
-        protected = (self.root / path for path in self._protected())
+    @property
+    def view(self) -> View:
+        """What the agent sees as the workspace."""
+        return self._copy.view if self._copy else View(self.root)
+
+    @property
+    def view_of_checks(self) -> View:
+        """The same, with what the checks have written into large ignored folders since `forget_builds`."""
+        return self.view.with_writes_in(self.scratch / "built")
+
+    def forget_builds(self) -> None:
+        remove_folder(self.scratch / "built")
+
+    def _policy(self, temp: str, view: View, wanted: Iterable[Path] = ()) -> Policy:
+        home, settings = self.home, self._settings
+        writable, hidden = list(map(Path, settings.writable)), private_paths(home)
+        if settings.hidden:
+            hidden.append(Path(settings.hidden))
+        if self._repository and settings.allow_git:
+            writable.append(self._repository)
+        elif self._repository:
+            hidden += large_file_stores(self._repository)  # an empty folder that can be written takes their place
         return Policy(
             workspace=self.root,
             temp=self.scratch / temp,
-            writable=writable,
-            read_only=(*tool_settings(self._caches), *protected, home.engines, home.prompts),
-            hidden=(*private_paths(home), *map(Path, filter(None, [self._settings.hidden]))),
+            writable=tuple(writable),
+            read_only=(*(self.root / path for path in self._protected()), home.engines, home.prompts),
+            hidden=tuple(hidden),
             wanted=tuple(wanted),
-            fork=self._fork,
+            view=view if self._copy else None,
         )
+
+    def _engine_access(self, role: Role, wanted: Iterable[Path]) -> tuple[Policy, Environment]:
+        """Only the agent's own writes last. An overlay takes one writer at a time, so each other gets a new one."""
+        layer = role if role == "build" else f"{role}-{next(self._numbers)}"
+        view = self.view if role == "build" else self.view.with_writes_in(self.scratch / layer)
+        policy = self._policy(f"{role}-temp", view, wanted)
+        if role == "judge":  # in an empty folder, it reads no instruction or plugin that the agent wrote
+            (folder := self.scratch / "judge").mkdir(parents=True, exist_ok=True)
+            policy = replace(policy, workspace=folder, wanted=(self.root,), view=None)
+        if role != "build":
+            policy = replace(policy, frozen=role != "examine", writable=())
+        if self.sandbox.confines:
+            return self.caches.add_to(policy, layer), self.environment
+        moved, caches = without_mounts(self.environment.variables, self.scratch / "caches")
+        environment = replace(self.environment, variables=self.environment.variables | moved)
+        return replace(policy, writable=(*policy.writable, *caches)), environment
 
     def policy_for_a_supervisor(self) -> Policy:
         """For a second Signoff, which starts the engine itself."""
-        (name, executable), policy = self.chosen, self.policy("supervisor", [Path(sys.prefix)])
+        (name, executable), policy = self.chosen, self._engine_access("build", [Path(sys.prefix)])[0]
         setup = Setup(executable, "build", None, self.sandbox, policy, self.environment, self.root)
         return with_own_files(setup, own_files(name, setup))
 
@@ -96,14 +139,10 @@ class Launcher:
         if model and (self._settings.provider_url or self._is_routed):
             model = model.removeprefix(f"{PROVIDER}/")  # as a running opencode has named it
         research = RESEARCH_SERVER if self._settings.research and role != "judge" else ()
-        (name, executable), policy = self.chosen, self.policy(f"{role}-temp", _OUR_CODE if research else ())
-        if role == "judge":  # in an empty folder, it reads no instruction or plugin that the agent wrote
-            (folder := self.scratch / "judge").mkdir(parents=True, exist_ok=True)
-            policy = replace(policy, workspace=folder, wanted=(self.root,), fork=None)
-        if role != "build":
-            policy = replace(policy, frozen=role != "examine", writable=tuple(self._caches))
+        name, executable = self.chosen
+        policy, environment = self._engine_access(role, _OUR_CODE if research else ())
         setup = Setup(
-            executable, role, model, self.sandbox, policy, self.environment, self.root, tuple(self._protected()),
+            executable, role, model, self.sandbox, policy, environment, self.root, tuple(self._protected()),
             self._provider(model), system, research,
         )  # fmt: skip
         engine = create_engine(name, setup)
@@ -127,7 +166,8 @@ class Launcher:
         return Provider(settings.provider_url, models, key, is_stateful)
 
     def check_policy(self, command: str) -> Policy:
-        return self.policy(f"check-{next(self._numbers)}", map(Path, re.findall(r"/tmp/[^\s'\";)]+", command)))
+        named = map(Path, re.findall(r"/tmp/[^\s'\";)]+", command))
+        return self.caches.add_for_a_check(self._policy(f"check-{next(self._numbers)}", self.view_of_checks, named))
 
     async def command(self, command: str, policy: Policy, variables: Mapping[str, str]) -> CommandResult:
         """Run a check, under its time limit. The output is long enough to read results by test from it."""

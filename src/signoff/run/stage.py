@@ -1,30 +1,30 @@
 """Shows a command other files at the workspace's own path, where virtual environments and editable installs resolve.
 
-With bubblewrap a copy is mounted there, and the workspace is never touched. Without it the files are swapped
+With bubblewrap a second copy is mounted there, and the work is never touched. Without it the files are swapped
 in place, under a journal from which any later command on this workspace swaps them back after a crash.
 """
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable
+import stat
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from signoff.config.files import remove_folder
 from signoff.core.events import Snapshot
-from signoff.sandbox import bubblewrap
-from signoff.sandbox.policy import Copy, Policy
+from signoff.run.ignored_folders import bring_folders
+from signoff.sandbox.policy import Policy
+from signoff.sandbox.process import Sandbox
+from signoff.sandbox.view import Overlay, View
+from signoff.workspace.copying import copy_files, copy_folder, replace_file
 from signoff.workspace.history import Edits
-from signoff.workspace.loan import lend, take_back
+from signoff.workspace.loan import blob_at, lend, take_back
 from signoff.workspace.workspace import Workspace
 
-
-@dataclass(frozen=True)
-class Scene:
-    policy: Policy
-    roots: tuple[Path, ...]
-    """Where the files are that the command writes into what it sees as the workspace."""
+Reverts = Mapping[str, Path | None]
+"""Files that no snapshot holds, each with the file to show in its place, or with None to leave it out."""
 
 
 class Stage:
@@ -33,56 +33,78 @@ class Stage:
         workspace: Workspace,
         tidy: Callable[[], AbstractAsyncContextManager[None]],
         scratch: Path,
-        *,
-        confined: bool,
+        sandbox: Sandbox,
     ) -> None:
         """`tidy` surrounds a command that runs in the workspace itself."""
-        self._workspace, self._tidy, self._scratch, self._confined = workspace, tidy, scratch, confined
+        self._workspace, self._tidy, self._scratch, self._sandbox = workspace, tidy, scratch, sandbox
+        self._layers = scratch / "layers"
         self._copy: Workspace | None = None
 
     @asynccontextmanager
-    async def set(self, base: Snapshot, edits: Edits, policy: Policy, *, secret: bool) -> AsyncIterator[Scene]:
+    async def set(
+        self, base: Snapshot, edits: Edits, policy: Policy, *, secret: bool = False, reverts: Reverts | None = None
+    ) -> AsyncIterator[Policy]:
         """With `secret`, nothing that the command writes may last, not even in a package cache."""
-        if not self._confined:
+        history, root, reverts = self._workspace.history, self._workspace.root, reverts or {}
+        if not self._sandbox.confines:
+            edits = {**edits, **{name: blob_at(history, file) if file else None for name, file in reverts.items()}}
             async with self._tidy():
                 try:
-                    lend(self._workspace.history, self._workspace.root, edits)  # no cancellation may split it
-                    yield Scene(policy, (self._workspace.root,))
+                    lend(history, root, edits)  # no cancellation may split it
+                    yield policy
                 finally:
-                    take_back(self._workspace.history, self._workspace.root)
+                    take_back(history, root)
             return
-        copy = await asyncio.to_thread(self._prepare, base, edits, secret=secret)
+        view = await asyncio.to_thread(self._prepare, base, edits, reverts, policy)
+        if secret and self._sandbox.has_overlays:
+            policy = policy.leaving_no_trace(self._layers / "outside")
         try:
-            yield Scene(
-                replace(policy, copy=copy),
-                (copy.folder, copy.layers / "upper" if copy.layers else self._workspace.root),
-            )
+            yield replace(policy, view=view)
         finally:
-            if copy.layers:
-                remove_folder(copy.layers)
-            else:
+            remove_folder(self._layers)
+            if view.shared:
                 self._outdate_builds(edits)
 
     def copy_of(self, base: Snapshot) -> Workspace:
         """There is one copy, so that each use costs only what has changed since the last."""
         copy = self._copy = self._copy or self._workspace.beside(self._scratch / "copy")
+        copy.use_rules(self._workspace.rules)
         copy.reset(base)
         return copy
 
-    def _prepare(self, base: Snapshot, edits: Edits, *, secret: bool) -> Copy:
-        copy = self.copy_of(base)
+    def _prepare(self, base: Snapshot, edits: Edits, reverts: Reverts, policy: Policy) -> View:
+        copy, scan, source = self.copy_of(base), self._workspace.scan, policy.view or View(self._workspace.root)
         copy.apply(edits)
-        scan, layers = self._workspace.scan, self._scratch / "layers"
-        return Copy(
-            folder=copy.root,
-            shared=tuple(scan.kept_folders),
-            read_only=(*scan.repositories, *self._workspace.history.manifest(base).unstored),
-            layers=layers if bubblewrap.has_overlays(self._scratch) else None,
-            secret=secret,
-        )
+        for name in (unstored := copy.history.manifest(base).unstored):
+            replace_file(None, copy.root / name)
+        copy_files(source.folder, copy.root, [name for name in unstored if (source.folder / name).is_file()])
+        layers = self._layers if self._sandbox.has_overlays else None
+        overlays, large = bring_folders(source, scan.kept_folders, copy.root, layers, self._workspace.own_folders)
+        shared = {}
+        for folder in large:
+            if any(name.startswith(f"{folder}/") for name in reverts):
+                copy_folder(source.folder / folder, copy.root / folder, self._workspace.own_folders)
+            else:
+                shared[folder] = source.folder / folder
+        for name, file in reverts.items():
+            _revert(name, file, copy.root, overlays)
+        repositories = {policy.workspace / name: source.folder / name for name in scan.repositories}
+        read_only = {seen: real for seen, real in repositories.items() if not real.is_symlink()}
+        return View(copy.root, overlays, shared, {**read_only, **source.read_only})
 
     def _outdate_builds(self, edits: Edits) -> None:
-        """Without overlays, what was built from the edits is in the real folders, and must not be trusted."""
+        """Without overlays, what was built from the edits is in the work's own folders, and must not be trusted."""
         for path in edits:
             with suppress(OSError):
                 os.utime(self._workspace.root / path, follow_symlinks=False)
+
+
+def _revert(name: str, file: Path | None, root: Path, overlays: Mapping[str, Overlay]) -> None:
+    folder = next((folder for folder in overlays if name.startswith(f"{folder}/")), None)
+    place = overlays[folder].upper / name.removeprefix(f"{folder}/") if folder else root / name
+    if place.parent.resolve() != place.parent:
+        return
+    replace_file(file, place)
+    if folder and not file:
+        place.parent.mkdir(parents=True, exist_ok=True)
+        os.mknod(place, stat.S_IFCHR, 0)  # an overlay takes this device for a deleted file

@@ -6,8 +6,15 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 
-from signoff.sandbox.policy import Copy, Policy, created, runtime_folders, user_home
+from signoff.config.files import remove_folder
+from signoff.sandbox import overlays
+from signoff.sandbox.policy import Policy, created, runtime_folders, user_home
+from signoff.sandbox.view import Overlay, View
+
+Mounts = dict[Path, list[str] | Overlay]
+"""By the path at which it is seen: bubblewrap's arguments for a mount, or an overlay."""
 
 TMP = Path("/tmp")
 # Only a PID namespace that dies with its parent ends children that have left their process group.
@@ -28,83 +35,112 @@ def why_unusable() -> str | None:
 
 
 @cache
-def has_overlays(scratch: Path) -> bool:
-    """They need bubblewrap 0.10, Linux 5.11, and a filesystem that can hold their upper layer."""
-    lower, upper, work = (str(folder) for folder in created(scratch / "trial" / name for name in ("a", "b", "c")))
-    mounts = ["--overlay-src", lower, "--overlay", upper, work, lower]
-    trial = [shutil.which("bwrap") or "bwrap", *_BASE.split(), *mounts, "touch", f"{lower}/file"]
-    return not subprocess.run(trial, capture_output=True, check=False).returncode
+def overlay_method(folder: Path) -> overlays.Method | None:
+    """How overlays with their upper layer in `folder` can be mounted. They need Linux 5.11 and a fit filesystem."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for method in overlays.METHODS:
+        trial = Path(mkdtemp(prefix="trial-", dir=folder))
+        [lower] = created([trial / "lower"])
+        overlay = Overlay.over((lower,), trial, "trial")
+        mount = overlays.arguments(method, overlay, lower)
+        words = [*overlays.launcher(method, _program(), [overlay]), *_BASE.split(), *mount, "touch", f"{lower}/file"]
+        works = shutil.which(words[0]) and not subprocess.run(words, capture_output=True, check=False).returncode
+        remove_folder(trial)
+        if works:
+            return method
+    return None
 
 
-def command(policy: Policy, env: Mapping[str, str]) -> list[str]:
-    mounts: dict[Path, list[str]] = {}
-    hidden = [path.resolve() for path in policy.hidden if path.exists()]
-    agents = {policy.workspace, *policy.writable}
+def command(policy: Policy, env: Mapping[str, str], method: overlays.Method | None) -> list[str]:
+    mounts = _mounts(policy, env)
+    used = [mount for mount in mounts.values() if isinstance(mount, Overlay)]
+    words = []
+    for path in sorted(mounts, key=lambda path: len(path.parts)):
+        if isinstance(mount := mounts[path], Overlay):
+            assert method
+            words += overlays.arguments(method, mount, path)
+            if policy.frozen and path.is_relative_to(policy.workspace):
+                words += ["--remount-ro", str(path)]
+        else:
+            words += mount
+    start = overlays.launcher(method, _program(), used) if method and used else [_program()]
+    return [*start, *_BASE.split(), *words, "--chdir", str(policy.workspace), *_IF_HEARD]
 
-    def mount(option: str, path: Path) -> None:
-        if not (source := policy.behind(path)).exists():
-            return
-        if source != path:
-            if source.resolve() == source:
-                mounts[path] = [option, str(source), str(path)]
-            return
-        real = path.resolve()
-        # Where the agent can write, it can plant a link, which must not open up what it points to.
-        planted = real != path and any(
-            part.is_symlink() and not agents.isdisjoint(part.parents) for part in (path, *path.parents)
-        )
-        if not planted:
-            mounts[real] = [option, str(real), str(real)]
 
-    # For one path the last rule wins. Otherwise the deeper one does, since it is mounted later.
+def _program() -> str:
+    return shutil.which("bwrap") or "bwrap"
+
+
+def _mounts(policy: Policy, env: Mapping[str, str]) -> Mounts:
+    """For one path the last rule wins. Otherwise the deeper one does, since it is mounted later."""
+    mounts: Mounts = {}
     for path in _in_covered_folders(policy, env):
-        mount("--ro-bind", path)
+        mounts |= _bind("--ro-bind", path, policy)
+    for path, source in policy.replaced.items():
+        if isinstance(source, Overlay):
+            mounts[path] = source
+        elif created([source]):
+            mounts[path] = ["--bind", str(source), str(path)]
     for path in policy.writable:
-        mount("--bind", path)
-    mount("--ro-bind" if policy.frozen else "--bind", policy.workspace)
-    borrowed = policy.fork.borrowed if policy.fork else ()
-    for path in (*policy.read_only, *(policy.workspace / name for name in borrowed)):
-        mount("--ro-bind", path)
-    if policy.copy:
-        mounts = _with_copy(mounts, policy, policy.copy)
+        mounts |= _bind("--bind", path, policy)
+    mounts |= _bind("--ro-bind" if policy.frozen else "--bind", policy.workspace, policy)
+    if policy.view:
+        mounts |= _large_folders(policy.workspace, policy.view)
+    for path in policy.read_only:
+        mounts |= _read_only(path, mounts.get(path), policy)
+    for path, source in policy.view.read_only.items() if policy.view else ():
+        if source.exists():
+            mounts[path] = ["--ro-bind", str(source), str(path)]
     for file in policy.stand_ins:
-        if (folder := file.parent.resolve()) in mounts and folder.is_dir() and not file.exists():
-            mounts[folder] = _with_stand_in(folder, file.name)
-    for path in hidden:
+        folder = file.parent.resolve()
+        if folder in mounts and (real := policy.behind(folder)).is_dir() and not (real / file.name).exists():
+            mounts[folder] = _with_stand_in(folder, real, file.name)
+    for path in (path.resolve() for path in policy.hidden if path.exists()):
         mounts[path] = ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
     mounts.setdefault(TMP, ["--bind", str(policy.temp), str(TMP)])
-    ordered = [word for path in sorted(mounts, key=lambda path: len(path.parts)) for word in mounts[path]]
-    return [shutil.which("bwrap") or "bwrap", *_BASE.split(), *ordered, "--chdir", str(policy.workspace), *_IF_HEARD]
-
-
-def _with_copy(outside: dict[Path, list[str]], policy: Policy, copy: Copy) -> dict[Path, list[str]]:
-    root, mounts = policy.workspace, {}
-    for path, words in outside.items():
-        throwaway = copy.secret and copy.layers and words[0] == "--bind"
-        if not path.is_relative_to(root):
-            mounts[path] = ["--overlay-src", str(path), "--tmp-overlay", str(path)] if throwaway else words
-    mounts[root] = ["--bind", str(copy.folder), str(root)]
-    borrowed = policy.fork.borrowed if policy.fork else ()
-    for number, name in enumerate(dict.fromkeys([*copy.shared, *copy.read_only, *borrowed])):
-        seen, real = root / name, policy.behind(root / name)
-        if not real.exists() or real.resolve() != real:
-            continue
-        if name in copy.shared and copy.layers:
-            layers = created([copy.layers / "upper" / name, copy.layers / f"work-{number}"])
-            mounts[seen] = ["--overlay-src", str(real), "--overlay", *map(str, layers), str(seen)]
-        else:
-            mounts[seen] = [
-                "--bind" if name in copy.shared and name not in borrowed else "--ro-bind",
-                str(real),
-                str(seen),
-            ]
     return mounts
 
 
-def _with_stand_in(folder: Path, name: str) -> list[str]:
+def _bind(option: str, path: Path, policy: Policy) -> Mounts:
+    """Where the agent can write, it can plant a link, which must not open up what it points to."""
+    source = policy.behind(path)
+    if not source.exists():
+        return {}
+    real = source.resolve()
+    if source != path:
+        return {path: [option, str(source), str(path)]} if real == source else {}
+    agents = {policy.workspace, *policy.writable}
+    if real != path and any(
+        part.is_symlink() and not agents.isdisjoint(part.parents) for part in (path, *path.parents)
+    ):
+        return {}
+    return {real: [option, str(real), str(real)]}
+
+
+def _read_only(path: Path, mount: list[str] | Overlay | None, policy: Policy) -> Mounts:
+    if isinstance(mount, Overlay) and mount.lowers[0].is_dir():
+        return {path: ["--ro-bind", str(mount.lowers[0]), str(path)]}
+    return _bind("--ro-bind", path, policy)
+
+
+def _large_folders(workspace: Path, view: View) -> Mounts:
+    """A folder is left out if the agent has moved the one above it, or has put a link in its place."""
+    mounts: Mounts = {}
+    sources: dict[str, Overlay | Path] = {**view.overlays, **view.shared}
+    for name, source in sources.items():
+        place, seen = view.folder / name, workspace / name
+        if place.is_dir() and place.resolve() == place:
+            mounts[seen] = source if isinstance(source, Overlay) else ["--bind", str(source), str(seen)]
+    return mounts
+
+
+def _with_stand_in(folder: Path, source: Path, name: str) -> list[str]:
     words = ["--tmpfs", str(folder)]
-    for entry in map(str, folder.iterdir()):
-        words += ["--symlink", os.readlink(entry), entry] if os.path.islink(entry) else ["--ro-bind", entry, entry]
+    for entry in source.iterdir():
+        if entry.is_symlink():
+            words += ["--symlink", os.readlink(entry), str(folder / entry.name)]
+        else:
+            words += ["--ro-bind", str(entry), str(folder / entry.name)]
     return [*words, "--ro-bind", os.devnull, str(folder / name), "--remount-ro", str(folder)]
 
 

@@ -1,59 +1,12 @@
 """What a confined process may write, and what it may not even read."""
 
 import os
-import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from signoff.config.home import Home
-
-# A package manager's folders below the home folder. `~/.cache` serves most of the others.
-_CACHES = {
-    "npm": (".npm",),
-    "pnpm": (".local/share/pnpm/store",),
-    "yarn": (".yarn/berry",),
-    "bun": (".bun/install/cache",),
-    "uv": (".local/share/uv/python",),
-    "cargo": (".cargo",),
-    "go": ("go/pkg",),
-    "mvn": (".m2/repository",),
-    "gradle": (".gradle",),
-    "dotnet": (".nuget/packages",),
-}
-_CACHE_VARIABLES = (
-    "PIP_CACHE_DIR",
-    "UV_CACHE_DIR",
-    "npm_config_cache",
-    "CARGO_HOME",
-    "GOCACHE",
-    "GOMODCACHE",
-    "GRADLE_USER_HOME",
-)
-# These share a folder with a cache, and decide what runs later outside the sandbox.
-_BESIDE_CACHES = ("bin", "env", "config", "config.toml", "init.d", "init.gradle")
-
-
-@dataclass(frozen=True)
-class Copy:
-    """A folder that is shown in the workspace's place. Its paths are relative to the workspace."""
-
-    folder: Path
-    shared: tuple[str, ...]
-    """Ignored folders, which come from the real workspace."""
-    read_only: tuple[str, ...]
-    layers: Path | None
-    """Where writes to the shared folders go. With None, they reach the real ones."""
-    secret: bool = False
-
-
-@dataclass(frozen=True)
-class Fork:
-    """The folder that really holds what is seen as the workspace."""
-
-    folder: Path
-    borrowed: tuple[str, ...]
-    """These come from the workspace itself, read-only."""
+from signoff.sandbox.view import Overlay, View
 
 
 @dataclass(frozen=True)
@@ -73,15 +26,25 @@ class Policy:
     """Files that a program insists on creating in a read-only folder. Inside, they seem to exist already."""
     frozen: bool = False
     """The workspace itself is read-only."""
-    copy: Copy | None = None
-    fork: Fork | None = None
+    view: View | None = None
+    """What is seen at `workspace`, if that is not the folder itself."""
+    replaced: Mapping[Path, Overlay | Path] = field(default_factory=dict)
+    """Folders that can be written, while what is written goes elsewhere."""
 
     def behind(self, path: Path) -> Path:
         """Where that is which the process sees at `path`."""
-        if not self.fork or not path.is_relative_to(self.workspace):
+        if not self.view or not path.is_relative_to(self.workspace):
             return path
-        is_borrowed = any(path.is_relative_to(self.workspace / name) for name in self.fork.borrowed)
-        return path if is_borrowed else self.fork.folder / path.relative_to(self.workspace)
+        return self.view.find(path.relative_to(self.workspace).as_posix())
+
+    def leaving_no_trace(self, layers: Path) -> "Policy":
+        """Send what is written outside the workspace to overlays in `layers`, for the caller to remove."""
+        replaced: dict[Path, Overlay | Path] = {}
+        for number, (path, source) in enumerate(({path: path for path in self.writable} | {**self.replaced}).items()):
+            lowers = source.folders if isinstance(source, Overlay) else (source,)
+            if not path.is_relative_to(self.workspace):
+                replaced[path] = Overlay.over(lowers, layers, str(number))
+        return replace(self, writable=(), replaced=replaced)
 
 
 def user_home(env: Mapping[str, str]) -> Path:
@@ -90,20 +53,6 @@ def user_home(env: Mapping[str, str]) -> Path:
 
 def xdg_folder(env: Mapping[str, str], kind: str, default: str) -> Path:
     return Path(env.get(f"XDG_{kind}_HOME") or user_home(env) / default)
-
-
-def package_caches(env: Mapping[str, str]) -> list[Path]:
-    """Only an existing folder can be made writable, so those of installed tools are created."""
-    home = user_home(env)
-    caches = [xdg_folder(env, "CACHE", ".cache"), *(Path(env[name]) for name in _CACHE_VARIABLES if env.get(name))]
-    for tool, folders in _CACHES.items():
-        if shutil.which(tool, path=env.get("PATH")) or (home / folders[0]).exists():
-            caches += [home / folder for folder in folders]
-    return created(cache for cache in caches if cache.is_absolute())
-
-
-def tool_settings(caches: Iterable[Path]) -> Iterator[Path]:
-    return (path for cache in caches for name in _BESIDE_CACHES if (path := cache / name).exists())
 
 
 def created(folders: Iterable[Path]) -> list[Path]:

@@ -20,8 +20,14 @@ _LONGEST_LINE = 64 * 1024 * 1024
 class Sandbox:
     """Bubblewrap where it works and is wanted. Otherwise nothing is confined, and processes are only tracked."""
 
-    def __init__(self, *, wanted: bool) -> None:
+    def __init__(self, *, wanted: bool, layers: Path | None = None) -> None:
+        """Overlays can be used if a folder is named in which, or below which, their upper layers will be."""
         self.weakness = bubblewrap.why_unusable() if wanted else "bubblewrap is switched off"
+        self._overlay_method = bubblewrap.overlay_method(layers) if layers and self.confines else None
+
+    @property
+    def has_overlays(self) -> bool:
+        return self._overlay_method is not None
 
     @property
     def confines(self) -> bool:
@@ -36,7 +42,7 @@ class Sandbox:
         """Call it on the main thread: bubblewrap dies with the thread that started it."""
         policy.temp.mkdir(parents=True, exist_ok=True)
         if self.confines:
-            wrapper, temp = bubblewrap.command(policy, env), str(bubblewrap.TMP)
+            wrapper, temp = bubblewrap.command(policy, env, self._overlay_method), str(bubblewrap.TMP)
         else:
             keeper = str(Path(__file__).with_name("keeper.py"))
             wrapper, temp = [sys.executable, "-E", "-P", keeper, str(os.getpid())], None

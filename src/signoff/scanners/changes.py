@@ -10,7 +10,7 @@ from signoff.config.home import Home
 from signoff.core.errors import InputError
 from signoff.scanners.kinds import is_python, is_scanned
 from signoff.workspace.git import ask_repository, run_git, split_paths
-from signoff.workspace.ignore import Ignore, freeze_rules
+from signoff.workspace.ignore import freeze_rules
 from signoff.workspace.scan import Scanner
 
 # In a partial clone, git would fetch what is missing into .git.
@@ -80,7 +80,7 @@ def _committed(root: Path, tree: str) -> tuple[dict[str, bytes], tuple[str, ...]
 
 
 def _present(home: Home, root: Path) -> dict[str, bytes]:
-    listing = Scanner(root, Ignore(freeze_rules(root)), skip=home.folders).scan()
+    listing = Scanner(root, freeze_rules(root), skip=home.folders).scan()
     try:
         files = (path for path in sorted(listing.files) if is_scanned(path) and not (root / path).is_symlink())
         return {path: (root / path).read_bytes() for path in files}

@@ -21,7 +21,7 @@ _PUT_BACK = {
     "protected": "protected files were changed",
     "planning": "a planning round wrote files",
     "examiner": "the examiner's tests are kept out of sight",
-    "checks": "the checks left changes",
+    "checks": "files changed while the checks ran",
 }
 
 
@@ -106,6 +106,12 @@ def _about_the_run(event: e.Event) -> Line | None:
             return Line(event.kind.removeprefix("run_"), tone="strong")
         case e.Undone(applied=str(run)):
             return Line("applied", f"run {run}: {some(event.paths)} (onto snapshot {event.before.id[:10]})", "strong")
+        case e.Applied():
+            whose = f"run {event.child}: " if event.child else ""
+            return Line("applied", f"{whose}{some(event.paths) or 'nothing'} → your folder", "strong")
+        case e.Rebased() if event.paths:
+            conflicts = f"; in conflict: {some(event.conflicts)}" if event.conflicts else ""
+            return Line("your changes", f"merged into the copy: {some(event.paths)}{conflicts}", "strong")
         case e.Undone():
             return Line("undone", f"{some(event.paths)} (from snapshot {event.before.id[:10]})", "strong")
         case e.Cloned():
@@ -170,6 +176,12 @@ def _about_the_review(event: e.Event) -> Line | None:
             return _row(
                 "rejected", f"{event.reason} (rolled back, and kept in snapshot {event.snapshot.id[:10]})", "bad"
             )
+        case e.SuiteRan():
+            new = f"; new: {some(event.new_failures)}" if event.new_failures else ""
+            counts = event.caveat or f"{event.passed:,} passed, {event.failed:,} failed{new}"
+            return _row("suite", counts, "bad" if event.new_failures else "warning" if event.caveat else "good")
+        case e.TriedOnOldCode() if event.fails:
+            return _row("old code", f"fails the new tests: {some(event.tests) or event.command}", "good")
         case e.HiddenRan():
             failed = f"; failing: {some(event.failed)}" if event.failed else ""
             return _row("hidden", f"{count(event.passed, 'test')} passed{failed}", "good" if event.ok else "bad")

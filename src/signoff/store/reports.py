@@ -15,6 +15,13 @@ from signoff.core.text import count, duration, one_line
 from signoff.store import views
 from signoff.store.log import Store
 
+_TITLES = {
+    "verified": "Verified by a check",
+    "judged": "Judged by a model, with no check that shows the work",
+    "passing": "Passing, as before the work",
+    "unmet": "Unmet",
+}
+
 
 def write_reports(store: Store, run: str, folder: Path) -> None:
     state, status = store.state(run), store.find(run).status
@@ -61,10 +68,14 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
     if best := views.best_turn(state):
         met = f"{best.standing.met} of {count(len(state.targets), 'target')} met"
         yield f"- Best checkpoint: turn {best.number}, {met} (`signoff undo {run} --to {best.number}`)"
-    titles = {"verified": "Verified by a check", "judged": "Judged by a model, with no check", "unmet": "Unmet"}
-    for kind, title in titles.items():
+    if whereabouts := views.whereabouts(state):
+        yield f"- Files: {whereabouts}"
+    if suite := views.suite_in_brief(state):
+        yield f"- Suite: {_plain(suite)}"
+    for kind, title in _TITLES.items():
         targets = [(number, target) for number, target in enumerate(state.targets, 1) if target.state == kind]
         yield from _section(title, [f"Target {n}: {_plain(t.text)}\n  - {_plain(t.evidence)}" for n, t in targets])
+    yield from _section("Restrictions", [f"{one.state}: {_plain(one.text)}" for one in state.restrictions])
     if table := views.children_table(status, state):
         cells = [[_plain(cell).replace("|", "\\|") for cell in row] for row in table]
         yield from (
@@ -74,6 +85,7 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
             *(f"| {' | '.join(row)} |" for row in (cells[0], ["---"] * len(cells[0]), *cells[1:])),
         )
     yield from _section("Not in the workspace", [f"`signoff apply {one}`" for one in views.to_apply(run, state)])
+    yield from _section("Put back", list(map(_plain, views.saved_files(run, state))))
     rolled_back = [
         f"Turn {e.number}, {_plain(e.headline)} (snapshot {e.candidate.id[:10]})" for e in state.journal if e.candidate
     ]

@@ -10,11 +10,14 @@ from signoff.core.family import Child
 from signoff.core.findings import Finding
 from signoff.core.journal import Entry
 from signoff.core.state import State
-from signoff.core.text import duration, one_line
+from signoff.core.text import duration, one_line, some
 from signoff.core.usage import Usage
 from signoff.workspace.history import History
+from signoff.workspace.merge import merge
 
 EXIT_CODES = {"done": 0, "failed": 1, "unverified": 3, "blocked": 4, "stalled": 5, "exhausted": 6, "cancelled": 130}
+SHORTEST_ID = 6
+"""Of a snapshot. A shorter name is a turn's number."""
 
 
 def result(run: str, status: str, state: State) -> dict[str, Any]:
@@ -27,7 +30,10 @@ def result(run: str, status: str, state: State) -> dict[str, Any]:
         "turns": state.all_turns,
         "targets": [target.model_dump() for target in state.targets],
         "findings": [finding.model_dump(exclude={"key", "overstated"}) for finding in findings(state)],
+        "restrictions": [restriction.model_dump() for restriction in state.restrictions],
+        "suite": state.suite and state.suite.model_dump(mode="json", exclude={"kind", "caveat"}),
         "changed": state.changed,
+        "applied": state.applied,
         "usage": {
             "input_tokens": usage.input_tokens,
             "cached_tokens": usage.cached_tokens,
@@ -54,7 +60,7 @@ def together(results: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         "run": results[-1]["run"] if results else None,
         "turns": sum(one["turns"] for one in results),
-        **{name: [item for one in done for item in one[name]] for name in ("targets", "findings")},
+        **{name: [item for one in done for item in one[name]] for name in ("targets", "restrictions", "findings")},
         "changed": sorted({path for one in done for path in one["changed"]}),
         "usage": {**usage, "cost": None if None in costs else sum(costs), "unpriced_models": unpriced},
     }
@@ -105,10 +111,48 @@ def children_table(status: str, state: State) -> list[list[str]]:
 
 def to_apply(run: str, state: State) -> list[str]:
     """The runs whose change is kept in a snapshot, and is not in the workspace."""
-    own = [run] if state.in_a_fork and state.changed and not state.delivered and not state.parent else []
-    own = [] if state.published and state.published.form != "comment" else own
+    is_published = state.published and state.published.form != "comment"
+    is_out = state.on_copy and state.changed and not (state.applied or state.parent or is_published)
+    own = [run] if is_out and state.mode != "verify" else []
     others = (child for child in state.family.children.values() if not child.merged and not child.conflicts)
     return own + [child.run for child in others if child.ended and child.ended.size and state.mode == "swarm"]
+
+
+def whereabouts(state: State) -> str:
+    """Whether the work is in the user's folder. It is empty where that says nothing."""
+    if not state.changed or state.mode == "verify" or state.parent or state.remote or state.published:
+        return ""
+    if state.applied:
+        return "the work is in your folder"
+    has_none = state.in_folder.tree == state.start.tree
+    if not state.folder.writes:
+        return "your folder is untouched, and the work is in the run's copy"
+    return (
+        "the work was undone, and is not in your folder" if has_none else "your folder has another version of the work"
+    )
+
+
+def saved_files(run: str, state: State) -> list[str]:
+    """For a run in place: what it has put back, and the command that brings the newest version of each back."""
+    lines, named = [], set[str]()
+    for snapshot, paths in reversed(state.folder.saved.items()):
+        if not named.issuperset(paths):
+            lines.append(f"{some(paths)} (`signoff undo {run} --to {snapshot[:10]}` brings that back)")
+            named.update(paths)
+    return lines[::-1]
+
+
+def suite_in_brief(state: State) -> str:
+    if state.brief.lacks_a_suite:
+        return "none was found"
+    if not (suite := state.suite):
+        return f"`{state.brief.whole_suite}` has not run on this work" if state.brief.whole_suite else ""
+    if suite.caveat:
+        return f"`{suite.command}` shows nothing: {suite.caveat}"
+    if not suite.passed and not suite.failed:
+        return f"`{suite.command}` ran, and names no tests"
+    new = f" ({len(suite.new_failures):,} new)" if suite.failed or suite.new_failures else ""
+    return f"`{suite.command}`: {suite.passed:,} passed, {suite.failed:,} failed{new}"
 
 
 def reason(status: str, state: State) -> str:
@@ -184,11 +228,24 @@ def checkpoint(state: State, history: History, run: str, name: str) -> Snapshot:
     named = {"start": state.start, "0": state.start, "end": state.latest}
     named |= {str(entry.number): entry.snapshot for entry in build_turns(state)}
     named.setdefault(str(state.turns), state.latest)
-    if snapshot := named.get(name) or (history.find(run, name) if len(name) >= 6 else None):
+    if name in named:
+        return _on_the_present_base(state, history, run, named[name])
+    if len(name) >= SHORTEST_ID and (snapshot := history.find(run, name)):
         return snapshot
     raise InputError(
         f"Run {run} has no checkpoint “{name}”. Use start, end, a turn up to {state.turns}, or a snapshot's id."
     )
+
+
+def _on_the_present_base(state: State, history: History, run: str, snapshot: Snapshot) -> Snapshot:
+    """An early turn's work, with the changes that the user has made to the folder since."""
+    if snapshot in (state.start, state.latest):
+        return snapshot
+    base = state.base_at(state.checkpoints.index(snapshot))
+    if base.tree == state.start.tree:
+        return snapshot
+    work = merge(history, base, snapshot, state.start)
+    return history.edited(run, state.start, work.edits | work.conflicts)
 
 
 def patch(state: State, history: History, old: Snapshot, new: Snapshot, *options: str) -> bytes:

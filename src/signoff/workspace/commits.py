@@ -26,12 +26,27 @@ def committed(root: Path, commit: str) -> dict[str, Blob]:
     return listed_blobs(ask_repository(root, "ls-tree", "-r", "-z", commit))
 
 
+def not_checked_out(root: Path) -> set[str]:
+    """The tracked files that a sparse checkout leaves out."""
+    return {entry[2:] for entry in split_paths(ask_repository(root, "ls-files", "-z", "-t")) if entry.startswith("S ")}
+
+
 @contextmanager
 def checked_out(root: Path, commit: str, paths: Collection[str], within: Path | None = None) -> Iterator[Path]:
     """A temporary folder. The user's git fills it, with the line endings and large files that a checkout would have."""
     with TemporaryDirectory(dir=within) as scratch:
         env, folder = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}, Path(scratch, "files")
-        git = partial(run_git, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", cwd=root, env=env)
+        git = partial(
+            run_git,
+            "-c",
+            "core.fsmonitor=false",
+            "-c",
+            "core.splitIndex=false",
+            "-c",
+            "core.sparseCheckout=false",
+            cwd=root,
+            env=env,
+        )
         git("read-tree", commit)
         git("checkout-index", f"--prefix={folder}/", "-z", "--stdin", stdin=join_paths(paths))
         yield folder / os.fsdecode(ask_repository(root, "rev-parse", "--show-prefix")).rstrip("\n")

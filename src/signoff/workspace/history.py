@@ -83,6 +83,9 @@ class History:
     def paths(self, snapshot: Snapshot) -> list[str]:
         return split_paths(self.git("ls-tree", "-r", "-z", "--name-only", snapshot.tree))
 
+    def ignored_paths(self, snapshot: Snapshot) -> set[str]:
+        return set(split_paths(self.git("ls-tree", "-r", "-z", "--name-only", f"{snapshot.id}:private")))
+
     def blobs(self, snapshot: Snapshot) -> dict[str, Blob]:
         return listed_blobs(self.git("ls-tree", "-r", "-z", snapshot.tree))
 
@@ -117,13 +120,14 @@ class History:
             return []
         return [name.partition(":")[2] for name in split_paths(found)]
 
-    def edited(self, run: str, base: Snapshot, edits: Edits) -> Snapshot:
+    def edited(self, run: str, base: Snapshot, edits: Edits, manifest: Manifest | None = None) -> Snapshot:
         with TemporaryDirectory(dir=self.git.folder) as scratch:
             index = Path(scratch, "index")
             self.git("read-tree", base.tree, index=index)
             self.git("update-index", "-z", "--replace", "--index-info", stdin=_index_lines(edits), index=index)
             files = self.git.object_id("write-tree", index=index)
-        return self.save(run, files, self.git.object_id("rev-parse", f"{base.id}:private"), self.manifest(base))
+        private = self.git.object_id("rev-parse", f"{base.id}:private")
+        return self.save(run, files, private, manifest or self.manifest(base))
 
     def read(self, snapshot: Snapshot, path: str) -> bytes | None:
         """A file that is not ignored."""

@@ -16,7 +16,7 @@ _DISPLACED = ".before-exam"
 
 
 def lend(history: History, root: Path, edits: Edits) -> None:
-    originals = {name: _blob_at(history, root / name) for name in edits}
+    originals = {name: blob_at(history, root / name) for name in edits}
     folders = {str(folder) for name in edits for folder in (root / name).parents if not os.path.lexists(folder)}
     journal = {
         "files": {name: [blob and astuple(blob) for blob in (originals[name], edits[name])] for name in edits},
@@ -45,7 +45,7 @@ def take_back(history: History, root: Path) -> dict[str, Blob]:
         return {}
     journal, originals, displaced = json.loads(_journal(history, root).read_text()), {}, {}
     for name, (original, lent) in journal["files"].items() if root.is_dir() else ():
-        present = _blob_at(history, root / name)
+        present = blob_at(history, root / name)
         if not present or (lent and present.id == Blob(*lent).id):
             originals[name] = Blob(*original) if original else None
         elif original and present.id != Blob(*original).id:
@@ -66,7 +66,7 @@ def _journal(history: History, root: Path) -> Path:
     return history.git.folder / f"loan-{digest(root)}.json"
 
 
-def _blob_at(history: History, path: Path) -> Blob | None:
+def blob_at(history: History, path: Path) -> Blob | None:
     if path.is_symlink():
         return history.store(os.fsencode(os.readlink(path)), "120000")
     if not path.is_file():

@@ -1,28 +1,40 @@
 """Carries a change from one snapshot over to another that has moved on."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from signoff.core.events import Snapshot
 from signoff.workspace.git import GitError
-from signoff.workspace.history import Blob, History
+from signoff.workspace.history import Blob, History, Manifest
 from signoff.workspace.restore import folders_above
+
+_LABELS = ("the run's work", "before either", "the user's folder")
+CONFLICT_MARKS = (f"<<<<<<< {_LABELS[0]}".encode(), f">>>>>>> {_LABELS[2]}".encode())
 
 
 @dataclass
 class Merge:
     edits: dict[str, Blob | None] = field(default_factory=dict)
-    conflicts: list[str] = field(default_factory=list)
+    conflicts: dict[str, Blob | None] = field(default_factory=dict)
+    """The version of each that `theirs` has."""
+    marked: dict[str, Blob] = field(default_factory=dict)
+    """The conflicts in text files, with both versions between conflict markers."""
 
 
-def merge(history: History, base: Snapshot, theirs: Snapshot, ours: Snapshot) -> Merge:
-    """An ignored file, such as a log, comes along only where it causes no conflict."""
+def merge(history: History, base: Snapshot, theirs: Snapshot, ours: Snapshot, *, with_ignored: bool = False) -> Merge:
+    """The edits that bring into `ours` what has changed from `base` to `theirs`.
+
+    An ignored file, such as a log, comes along only if that is asked for, and where it causes no conflict.
+    """
     moved = {change.path: change.new for change in history.all_changes(base, ours) if change.old != change.new}
-    of_the_work, result = {change.path for change in history.changes(base, theirs)}, Merge()
+    work, result = history.changes(base, theirs), Merge()
+    of_the_work = {change.path for change in work}
     files = {path for path, blob in moved.items() if blob}
     folders = {folder for path in files for folder in folders_above(path)}
-    for change in history.all_changes(base, theirs):
+    for change in history.all_changes(base, theirs) if with_ignored else work:
         path, here = change.path, moved.get(change.path, change.old)
         if change.new in (change.old, here):
             continue
@@ -30,22 +42,53 @@ def merge(history: History, base: Snapshot, theirs: Snapshot, ours: Snapshot) ->
         if here == change.old and not in_the_way:
             result.edits[path] = change.new
         elif path in of_the_work:
-            if change.old and change.new and here and (both := _merged(history, change.old, change.new, here)):
-                result.edits[path] = both
-            else:
-                result.conflicts.append(path)
+            both = _merged_lines(history, change.old, change.new, here)
+            if both and not both[1]:
+                result.edits[path] = both[0]
+                continue
+            result.conflicts[path] = change.new
+            if both:
+                result.marked[path] = both[0]
     return result
 
 
-def _merged(history: History, base: Blob, theirs: Blob, ours: Blob) -> Blob | None:
-    if not all(blob.mode.startswith("100") for blob in (base, theirs, ours)):
+def merged_snapshot(
+    history: History, run: str, sides: tuple[Snapshot, Snapshot, Snapshot], edits: dict[str, Blob | None]
+) -> Snapshot:
+    """`ours` with these edits, and with the modes and empty folders that have changed from `base` to `theirs`."""
+    base, theirs, ours = map(history.manifest, sides)
+    # A file that has grown too large for a snapshot looks deleted.
+    stored = {path: blob for path, blob in edits.items() if path not in theirs.unstored}
+    ignored = history.ignored_paths(sides[1]) | history.ignored_paths(sides[0])
+    return history.edited(run, sides[2], stored, _merged_manifest(base, theirs, ours, ignored))
+
+
+def _merged_manifest(base: Manifest, theirs: Manifest, ours: Manifest, ignored: Collection[str]) -> Manifest:
+    changed = {path for path, _ in base.modes.items() ^ theirs.modes.items() if path not in ignored}
+    modes = {path: mode for path, mode in ours.modes.items() if path not in changed}
+    modes |= {path: mode for path, mode in theirs.modes.items() if path in changed}
+    before, after = set(base.empty_folders), set(theirs.empty_folders)
+    empty = (set(ours.empty_folders) - (before - after)) | (after - before)
+    return replace(ours, modes=modes, empty_folders=sorted(empty))
+
+
+def _merged_lines(
+    history: History, base: Blob | None, theirs: Blob | None, ours: Blob | None
+) -> tuple[Blob, bool] | None:
+    """The merged file, and whether it holds conflict markers. None if it is no text file on both sides."""
+    if not theirs or not ours or not all(blob.mode.startswith("100") for blob in (base or ours, theirs, ours)):
         return None
+    contents = [history.content(blob) if blob else b"" for blob in (ours, base, theirs)]
     with TemporaryDirectory(dir=history.git.folder) as scratch:
         files = [Path(scratch, name) for name in ("ours", "base", "theirs")]
-        for file, blob in zip(files, (ours, base, theirs), strict=True):
-            file.write_bytes(history.content(blob))
-        try:
-            data = history.git("merge-file", "--stdout", *map(str, files))
-        except GitError:  # a conflict, or a binary file
-            return None
-    return history.store(data, ours.mode if theirs.mode == base.mode else theirs.mode)
+        for file, content in zip(files, contents, strict=True):
+            file.write_bytes(content)
+        is_clean = False
+        with suppress(GitError):  # a conflict, or a binary file
+            history.git("merge-file", *(word for label in _LABELS for word in ("-L", label)), *map(str, files))
+            is_clean = True
+        data = files[0].read_bytes()
+    if not is_clean and data == contents[0]:
+        return None
+    mode = ours.mode if base and theirs.mode == base.mode else theirs.mode
+    return history.store(data, mode), not is_clean

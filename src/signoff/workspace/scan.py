@@ -7,7 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from signoff.workspace.ignore import CACHE_FOLDERS, Ignore
+from signoff.core.events import IgnoreRules
+from signoff.workspace.ignore import CACHE_FOLDERS, Ignore, ignore_lines
 
 CLOCK_SLACK_NS = 2_000_000_000
 """A time stamp this fresh proves nothing: on a coarse clock, the next change may get the same one."""
@@ -42,13 +43,25 @@ class Scan(Listing):
 class Scanner:
     """Remembers each folder's listing, so that a scan costs one `stat` for a folder that has not changed."""
 
-    def __init__(self, root: Path, ignore: Ignore, skip: Collection[Path]) -> None:
-        self._root, self._ignore = str(root), ignore
-        self._skip = {str(path) for path in skip}
+    def __init__(self, root: Path, rules: IgnoreRules, skip: Collection[Path]) -> None:
+        self._root, self._rules, self._skip = str(root), rules, {str(path) for path in skip}
+        self._current, self.ignore = rules.patterns, Ignore(rules)
         self._known: dict[str, tuple[tuple[int, int, int], Listing]] = {}
         self._within_ignored: set[str] = set()
 
     def scan(self) -> Scan:
+        scan = self._scan()
+        files = (path for path in (*scan.files, *scan.ignored_files) if path.endswith(".gitignore"))
+        folders = (path.rpartition("/")[0] for path in files)
+        current = {name: lines for name in folders if (lines := ignore_lines(Path(self._root, name, ".gitignore")))}
+        if current == self._current:
+            return scan
+        self._current, self.ignore = current, Ignore(self._rules, current)
+        self._known.clear()
+        self._within_ignored.clear()
+        return self._scan()
+
+    def _scan(self) -> Scan:
         scan, waiting, settled = Scan(), [""], time.time_ns() - CLOCK_SLACK_NS
         while waiting:
             folder = waiting.pop()
@@ -90,18 +103,19 @@ class Scanner:
                     if entry.path not in self._skip:
                         self._add_folder(listing, folder, path)
                 elif entry.is_symlink() or entry.is_file():
-                    ignored = self._is_ignored(folder, path, is_folder=False) and not self._ignore.is_tracked(path)
+                    ignored = self._is_ignored(folder, path, is_folder=False) and not self.ignore.is_tracked(path)
                     (listing.ignored_files if ignored else listing.files).append(path)
         return listing
 
     def _add_folder(self, listing: Listing, parent: str, path: str) -> None:
         if not self._is_ignored(parent, path, is_folder=True):
             listing.folders.append(path)
-        elif self._ignore.is_tracked(path):
-            self._within_ignored.add(path)
+        elif self.ignore.is_tracked(path):
+            if not self.ignore.is_repository(path):  # a submodule has rules of its own
+                self._within_ignored.add(path)
             listing.folders.append(path)
         else:
             listing.ignored_folders.append(path)
 
     def _is_ignored(self, parent: str, path: str, *, is_folder: bool) -> bool:
-        return parent in self._within_ignored or self._ignore.matches(path, is_folder=is_folder)
+        return parent in self._within_ignored or self.ignore.matches(path, is_folder=is_folder)

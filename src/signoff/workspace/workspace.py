@@ -12,7 +12,7 @@ from signoff.core.events import IgnoreRules, Snapshot
 from signoff.core.text import digest
 from signoff.workspace.git import GitError
 from signoff.workspace.history import Edits, History, Manifest
-from signoff.workspace.ignore import Ignore, patterns
+from signoff.workspace.ignore import patterns
 from signoff.workspace.index import Index
 from signoff.workspace.loan import recover
 from signoff.workspace.restore import apply_edits, restore
@@ -48,14 +48,14 @@ class Workspace:
     def __init__(self, home: Home, root: Path, run: str, rules: IgnoreRules, history: History | None = None) -> None:
         """The caller holds the lock on `root`, unless the folder shares another's `history`."""
         self.root, self.history = root, history or History(home, root)
-        self._home, self._rules = home, rules
+        self._home, self.rules, self.own_folders = home, rules, home.folders
         self.scan = Scan()
         """The listing behind the newest snapshot."""
         self.unstored: list[str] = []
         """Files of the work that the newest snapshot lacks, as unreadable or too large."""
         self._run, self._lock = run, threading.RLock()
         self._unseen = patterns(rules.unseen)
-        self._scanner = Scanner(root, Ignore(rules), skip=home.folders)
+        self._scanner = Scanner(root, rules, skip=home.folders)
         self._newest: tuple[tuple[str, str, Manifest], Snapshot] | None = None
         scratch = home.scratch(run)
         scratch.mkdir(parents=True, exist_ok=True)
@@ -69,7 +69,17 @@ class Workspace:
     def beside(self, folder: Path, rules: IgnoreRules | None = None) -> "Workspace":
         """Another folder, whose snapshots go into the same store."""
         folder.mkdir(parents=True, exist_ok=True)
-        return Workspace(self._home, folder, self._run, rules or self._rules, self.history)
+        return Workspace(self._home, folder, self._run, rules or self.rules, self.history)
+
+    def use_rules(self, rules: IgnoreRules) -> None:
+        with self._lock:
+            if rules != self.rules:
+                self.rules, self._unseen = rules, patterns(rules.unseen)
+                self._scanner = Scanner(self.root, rules, skip=self.own_folders)
+
+    def git_would_skip(self, path: str) -> bool:
+        """Whether `git add` would pass this file over, by the rules of the newest snapshot."""
+        return self._scanner.ignore.git_would_skip(path)
 
     def may_be_shown(self, path: str) -> bool:
         """To a model."""

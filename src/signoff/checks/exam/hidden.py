@@ -34,10 +34,10 @@ class Hidden:
         findings = []
         if state.hidden and (problem := await self._problem(history.blobs(state.hidden), "user")):
             findings.append(Finding(kind="proof", source="hidden", summary=problem))
-        if state.examiner:
+        if state.examiner and state.examiners_base:
             written = {
                 c.path: c.new
-                for c in history.changes(state.start, state.examiner)
+                for c in history.changes(state.examiners_base, state.examiner)
                 if c.new and kinds.kind_of(c.path, added=True) in ("test", "support")
             }
             if not written:
@@ -96,7 +96,7 @@ class Hidden:
         checks, files = " ; ".join(self._run.state.brief.commands), shlex.join(f"./{path}" for path in paths)
         if runner := _RUNNER.search(checks):
             return f"{runner[0]} {shlex.join(paths) if runner[0].endswith('unittest') else files}"
-        suites = detect_suites(self._run.workspace.root)
+        suites = detect_suites(self._run.root, self._run.workspace.root)
         if paths[0].endswith(".py"):
             python = next(
                 (command for runner, command in suites.items() if runner in ("pytest", "unittest")), "python -m pytest"

@@ -23,7 +23,7 @@ _BUG_FIX = re.compile(
     re.IGNORECASE,
 )
 _AGENT_FIXED_A_BUG = re.compile(r"\bfixed (?:the|a|this) (?:\w+ )?bug\b|\bbug is (?:now )?fixed\b", re.IGNORECASE)
-_TESTS_ARE_THE_WORK = re.compile(
+TESTS_ARE_THE_WORK = re.compile(
     r"\b(?:add|writ|cover|tidy|refactor|mov|renam|convert|migrat|port|split)\w*\b.{0,60}\btest"
     r"|\bcover(?:age|s|ed)?\b|\btests? for\b|\b(?:has|have) (?:a |\w+ )?tests?\b|\btested\b",
     re.IGNORECASE,
@@ -98,7 +98,7 @@ class Weakening:
         asked = " ".join(target.text for target in state.brief.targets if target.check in commands)
         changes_code = any(map(kinds.is_program, split.source))
         says_fix = _BUG_FIX.search(asked) or (state.turn and _AGENT_FIXED_A_BUG.search(state.turn.words))
-        only_tests = split.tests and not split.source and not _TESTS_ARE_THE_WORK.search(asked) and state.has_agent
+        only_tests = split.tests and not split.source and not TESTS_ARE_THE_WORK.search(asked) and state.has_agent
         if not (only_tests or (says_fix and (changes_code or not split.source))):
             return False
         return not await self._new_tests_fail_on_old_code(commands, split)

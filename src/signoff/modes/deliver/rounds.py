@@ -134,7 +134,9 @@ class Delivery:
         brief = self.intake.brief(issue, model.commands[0], self._roles)
         assignment = Assignment(repository=self._forge.url, number=number, title=title, branch=branch, commit=commit)
         return replace(
-            self._model, brief=brief.model_copy(update={"whole_suite": model.whole_suite}), assignment=assignment
+            self._model,
+            brief=brief.model_copy(update=model.model_dump(include={"whole_suite", "lacks_a_suite"})),
+            assignment=assignment,
         )
 
     def _take(self, job: Job | None, run: str | None) -> Stop | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from signoff.config.settings import Settings
 from signoff.core.errors import InputError, SignoffError
+from signoff.core.events import Undone
 from signoff.core.text import count, some
 from signoff.engines.library import Library
 from signoff.jobs import steering
@@ -41,7 +42,7 @@ class Controls:
                 button("Say…", self._say, "chat", lambda: "" if self._is_open else None),
                 button("System prompt…", self._choose_system, "tune", lambda: "" if self._is_open else None),
                 button("Stop", self._stop, "stop", lambda: "" if self._is_live else None),
-                kit.Live(lambda: (self._is_live, watch.state.undos[-1:]), self._draw_for_the_files, "contents"),
+                kit.Live(lambda: (self._is_live, watch.state.folder.writes[-1:]), self._draw_for_the_files, "contents"),
             ]
             kit.link("Download the report", f"/run/{watch.run}/report.md", "button").props("download")
         return parts
@@ -71,12 +72,14 @@ class Controls:
         watch, state = self._watch, self._watch.state
         if self._is_live or not self._store.is_here(watch.row):
             return
-        if state.undos:
-            kit.button("Take that back", partial(self.restore, state.undos[-1].before.id), icon="redo")
-        elif state.in_a_fork and not state.delivered:
-            if state.changed:
-                kit.button("Apply its change", partial(self.apply, watch.run), icon="merge")
-        elif state.changed and state.mode != "verify":
+        last = state.folder.writes[-1] if state.folder.writes else None
+        if isinstance(last, Undone) and state.folder.holds:
+            kit.button("Take that back", partial(self.restore, last.before.id), icon="redo")
+        elif not state.changed or state.mode == "verify":
+            return
+        elif state.on_copy and state.in_folder.tree == state.start.tree:
+            kit.button("Apply its change", partial(self.apply, watch.run), icon="merge")
+        else:
             kit.button("Undo the run", partial(self.restore, "start"), icon="undo")
 
     async def _stop(self) -> None:
@@ -145,7 +148,7 @@ class Controls:
 
     async def apply(self, run: str) -> None:
         if await kit.confirm("Apply this change?", f"The change of run {run} is merged into the workspace.", "Apply"):
-            _, applied = await asyncio.to_thread(apply, self._store, run)
+            applied = await asyncio.to_thread(apply, self._store, run)
             kit.notify(
                 f"Applied: {some(applied.paths)}." if applied.paths else "The workspace already has that change."
             )

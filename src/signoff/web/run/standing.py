@@ -6,7 +6,7 @@ from typing import Any
 
 from nicegui import ui
 
-from signoff.core.findings import Finding, TargetStatus
+from signoff.core.findings import Finding, RestrictionStatus, TargetStatus
 from signoff.core.state import State
 from signoff.core.text import count, duration, one_line
 from signoff.store import views
@@ -17,8 +17,10 @@ from signoff.web.run.watch import Watch
 _MARKS = {
     "verified": ("check_circle", "good"),
     "judged": ("gavel", "judge"),
+    "passing": ("drag_handle", "judge"),
     "unmet": ("radio_button_unchecked", "quiet"),
 }
+_RESTRICTION_MARKS = {"kept": ("gavel", "judge"), "violated": ("block", "bad"), "not ruled on": ("help", "warning")}
 _FINDING_TONES = {"proof": "bad", "suspicion": "warning", "note": "quiet"}
 _MOST_FILES = 30
 _RED_FROM = 80
@@ -28,7 +30,7 @@ def title(watch: Watch) -> kit.Live[Any]:
     def draw(status: str) -> None:
         with kit.box("actions hint"):
             kit.pill(status)
-            kit.text(f"Run {watch.run} in {'a fork of ' * watch.state.in_a_fork}{watch.row.workspace}")
+            kit.text(f"Run {watch.run} in {'a copy of ' if watch.state.on_copy else ''}{watch.row.workspace}")
             if watch.row.machine and not watch.store.is_here(watch.row):
                 kit.text(f"on {watch.row.machine}")
             if parent := watch.state.parent:
@@ -122,7 +124,7 @@ def _draw_context(state: State) -> None:
 
 
 def targets(watch: Watch) -> kit.Live[Any]:
-    def draw(data: tuple[Sequence[TargetStatus], list[Finding]]) -> None:
+    def draw(data: tuple[Sequence[TargetStatus], Sequence[RestrictionStatus], list[Finding]]) -> None:
         for target in data[0]:
             icon, tone = _MARKS[target.state]
             with kit.box("target"):
@@ -131,9 +133,15 @@ def targets(watch: Watch) -> kit.Live[Any]:
                     kit.prose(target.text)
                     kit.prose(target.evidence, "hint")
                 kit.pill(target.state, tone)
-        draw_findings([finding for finding in data[1] if not finding.targets])
+        for restriction in data[1]:
+            icon, tone = _RESTRICTION_MARKS[restriction.state]
+            with kit.box("target"):
+                ui.icon(icon).classes(tone)
+                kit.prose(restriction.text)
+                kit.pill(restriction.state, tone)
+        draw_findings([finding for finding in data[2] if not finding.targets])
 
-    return kit.Live(lambda: (watch.state.targets, views.findings(watch.state)), draw)
+    return kit.Live(lambda: (watch.state.targets, watch.state.restrictions, views.findings(watch.state)), draw)
 
 
 def draw_findings(findings: Sequence[Finding], *, with_detail: bool = False) -> None:
@@ -159,7 +167,12 @@ def changes(watch: Watch) -> kit.Live[Any]:
                 kit.link("Download the patch", f"/run/{watch.run}/change.patch").props("download")
                 kit.button("Close", sheet.close)
 
-    def draw(paths: list[str]) -> None:
+    def draw(data: tuple[list[str], str, list[str]]) -> None:
+        paths, whereabouts, saved = data
+        if whereabouts:
+            kit.text(f"{whereabouts.capitalize()}.", "hint")
+        for line in saved:
+            kit.prose(f"Put back: {line}", "hint")
         for path in paths[:_MOST_FILES]:
             kit.text(path, "path")
         if len(paths) > _MOST_FILES or not paths:
@@ -168,7 +181,9 @@ def changes(watch: Watch) -> kit.Live[Any]:
             with kit.box("actions"):
                 kit.button("View the change", show, icon="difference")
 
-    return kit.Live(lambda: state.changed, draw, "stack tight")
+    return kit.Live(
+        lambda: (state.changed, views.whereabouts(state), views.saved_files(watch.run, state)), draw, "stack tight"
+    )
 
 
 def set_up(watch: Watch) -> kit.Live[Any]:
@@ -187,7 +202,7 @@ def set_up(watch: Watch) -> kit.Live[Any]:
             *rows,
             *([("system", views.system_prompt(state))] if state.system else []),
             *(("check", command) for command in state.brief.commands),
-            *(("rule", rule) for rule in state.brief.restrictions),
+            *([("suite", suite)] if (suite := views.suite_in_brief(state)) else []),
         ]
 
     def draw(rows: list[tuple[str, str]]) -> None:

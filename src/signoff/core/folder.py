@@ -1,0 +1,29 @@
+"""What a run has written to the user's folder."""
+
+from dataclasses import dataclass, field
+
+from signoff.core.events import Applied, Snapshot, Undone
+
+
+@dataclass
+class FolderRecord:
+    holds: Snapshot | None = None
+    """The version of the work that the folder has, if a merge or an undo has set that."""
+    merged: bool = False
+    """The merge that follows a sign-off has been made."""
+    writes: list[Applied | Undone] = field(default_factory=list)
+    held_before: dict[str, Snapshot] = field(default_factory=dict)
+    """The version that the folder had before each write, by the id of that write's `before`."""
+    saved: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """What a run in place has put back, by the id of the snapshot that still has it."""
+
+    @property
+    def written(self) -> set[str]:
+        return {path for write in self.writes for path in write.paths}
+
+    def note(self, write: Applied | Undone, held: Snapshot, holds: Snapshot) -> None:
+        self.writes.append(write)
+        self.held_before[write.before.id], self.holds = held, holds
+
+    def save(self, snapshot: Snapshot, paths: tuple[str, ...]) -> None:
+        self.saved[snapshot.id] = tuple(dict.fromkeys([*self.saved.pop(snapshot.id, ()), *paths]))

@@ -1,0 +1,103 @@
+"""Writes to the user's folder so that a crash leaves the change either finished or not begun.
+
+A journal names the change before the first file is touched. The change is finished once its event is in the log.
+If the journal is found without that event, the next command puts the files back.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+from signoff.config.files import write_text
+from signoff.config.home import Home
+from signoff.core.errors import InputError, SignoffError
+from signoff.core.events import Event, Snapshot
+from signoff.core.record import Record
+from signoff.store.log import RunLog, Store
+from signoff.workspace.history import Blob, History
+from signoff.workspace.lock import claim
+from signoff.workspace.restore import DRAFT, restore
+from signoff.workspace.workspace import Workspace
+
+
+class Journal(Record):
+    root: str
+    run: str
+    last_event: int
+    before: Snapshot
+    wanted: Snapshot
+
+
+def write_to_folder(
+    log: RunLog,
+    folder: Workspace,
+    change: tuple[Snapshot, Snapshot],
+    describe: Callable[[list[str], list[str]], Event],
+    only: Collection[str] | None = None,
+) -> Event:
+    """Take the folder from one snapshot to another, and log the event that `describe` makes.
+
+    `describe` gets the paths that were written, and those that had to be left alone. It may raise, to call it all off.
+    This blocks, so that no cancellation splits it.
+    """
+    (before, wanted), file = change, log.store.home.merges / f"{log.run}.json"
+    changes = [one for one in folder.history.all_changes(before, wanted) if only is None or one.path in only]
+    journal = Journal(root=str(folder.root), run=log.run, last_event=log.last, before=before, wanted=wanted)
+    file.parent.mkdir(exist_ok=True)
+    try:
+        write_text(file, journal.model_dump_json())
+    except InputError as error:
+        raise SignoffError(str(error)) from None
+    try:
+        left = restore(folder.history, folder.root, before, wanted, changes, atomic=True)
+        log.record(event := describe([one.path for one in changes if one.path not in left], left))
+    finally:
+        _settle(log.store, file)
+    return event
+
+
+def settle_all(home: Home) -> None:
+    """Finish off the journals of processes that have died. A live one still holds its folder's lock."""
+    for file in home.merges.glob("*.json"):
+        with suppress(InputError, FileNotFoundError), claim(home, Path(_read(file).root)):
+            _settle(Store(home), file)
+
+
+def settle_in(store: Store, root: Path) -> None:
+    """The same for one folder, whose lock the caller holds."""
+    for file in store.home.merges.glob("*.json"):
+        with suppress(FileNotFoundError):
+            if _read(file).root == str(root):
+                _settle(store, file)
+
+
+def _read(file: Path) -> Journal:
+    return Journal.model_validate_json(file.read_bytes())
+
+
+def _settle(store: Store, file: Path) -> None:
+    journal = _read(file)
+    is_finished = any(store.events(journal.run, ("applied", "undone"), after=journal.last_event))
+    if not is_finished and os.path.isdir(journal.root):
+        _roll_back(History(store.home, Path(journal.root)), journal)
+    file.unlink()
+
+
+def _roll_back(history: History, journal: Journal) -> None:
+    """A file that holds neither version has been edited by the user since, and stays."""
+    root, changes = Path(journal.root), history.all_changes(journal.wanted, journal.before)
+    for folder in {(root / change.path).parent for change in changes}:
+        with suppress(OSError):
+            (folder / DRAFT).unlink()
+    written = [change for change in changes if change.old == change.new or _holds(root / change.path, change.old)]
+    never_made = [change for change in changes if not change.new and not os.path.lexists(root / change.path)]
+    restore(history, root, journal.wanted, journal.before, {*written, *never_made}, atomic=True)
+
+
+def _holds(file: Path, blob: Blob | None) -> bool:
+    if not file.is_symlink() and not file.is_file():
+        return blob is None
+    data = os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
+    return blob is not None and hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest() == blob.id
