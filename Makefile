@@ -13,7 +13,7 @@ test: setup
 tools: engines scanners .tools/gitea/bin/gitea .tools/api.github.com.json
 
 system:
-	scripts/system-packages.sh go:golang cargo:cargo make:make chromium:chromium pg_ctlcluster:postgresql
+	scripts/system-packages.sh go:golang cargo:cargo make:make git-lfs:git-lfs chromium:chromium pg_ctlcluster:postgresql
 
 scanners: setup
 	SIGNOFF_HOME=$(CURDIR)/.tools/signoff $(BIN)/signoff scan --install

@@ -35,7 +35,14 @@ def rig(tmp_path):
     with Rig(tmp_path.resolve()) as made:
         made.lighten_opencode()
         made.env["SIGNOFF_RESEARCH"] = "false"  # its server takes a second to start, in every run
+        made.env["SIGNOFF_WHOLE_SUITE"] = "false"  # and so do two more runs of pytest
         yield made
+
+
+@pytest.fixture
+def with_suite(rig):
+    """The project's whole suite runs, as it does for a user."""
+    del rig.env["SIGNOFF_WHOLE_SUITE"]
 
 
 @pytest.fixture(params=["opencode", "codex"])

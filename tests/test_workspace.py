@@ -128,6 +128,31 @@ def test_rules_from_above_apply_in_a_subfolder_of_a_repository(home, root):
     assert changed(workspace, start) == ["z"]
 
 
+def test_the_users_global_ignore_file_counts_in_a_repository(home, root):
+    write_files(home.config.parent, {".gitconfig": "[core]\nexcludesFile = ~/ignore\n", "ignore": "*.private\n"})
+    shell(root, "git init -q")
+    workspace, start = opened(home, root)
+    shell(root, "touch a.private b.public")
+    assert changed(workspace, start) == ["b.public"]
+
+
+@pytest.mark.parametrize("place", ["sub", "cache/sub"])
+def test_a_submodule_has_its_own_rules_and_not_its_parents(home, root, place):
+    write_files(root, {f"{place}/moon.log": "", f"{place}/.gitignore": "*.tmp\n"})
+    shell(root / place, COMMITTED)
+    shell(root, f"git init -q; git add -f {place}; {COMMITTED}")
+    workspace, start = opened(home, root)
+    shell(root / place, "echo x > moon.log; touch new.log a.tmp")
+    assert changed(workspace, start) == [f"{place}/moon.log", f"{place}/new.log"]
+
+
+def test_dropping_a_rule_admits_new_files_and_none_of_the_users(home, root):
+    write_files(root, {"cache/mine": "", "mine.log": ""})
+    workspace, start = opened(home, root)
+    shell(root, ": > .gitignore; touch new.log; mkdir src/cache; touch src/cache/new")
+    assert changed(workspace, start) == [".gitignore", "new.log", "src/cache/new"]
+
+
 def test_ignored_folders_are_not_stored(home, root):
     write_files(root, {"cache/blob": "x", "node_modules/m/index.js": "x"})
     workspace, start = opened(home, root)

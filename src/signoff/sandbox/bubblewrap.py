@@ -46,7 +46,7 @@ def overlay_method(folder: Path) -> overlays.Method | None:
         words = [*overlays.launcher(method, _program(), [overlay]), *_BASE.split(), *mount, "touch", f"{lower}/file"]
         works = shutil.which(words[0]) and not subprocess.run(words, capture_output=True, check=False).returncode
         remove_folder(trial)
-        if works:
+        if works and overlays.is_dependable(method):
             return method
     return None
 

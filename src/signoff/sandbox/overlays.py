@@ -7,7 +7,7 @@ from typing import Literal
 
 import psutil
 
-from signoff.config.files import remove_folder
+from signoff.config.files import peek, remove_folder
 from signoff.sandbox.view import Overlay
 
 Method = Literal["bubblewrap", "unshare"]
@@ -17,7 +17,7 @@ METHODS: tuple[Method, ...] = ("bubblewrap", "unshare")
 # because a comma or a colon in a path would split the mount's options.
 _MOUNT_EACH = """\
 while [ "$1" != -- ]; do
-    (cd "$1" && mount -t overlay -o "userxattr,lowerdir=$2,upperdir=upper,workdir=work" overlay merged) || exit
+    (cd "$1" && mount -t overlay -o "userxattr,index=off,lowerdir=$2,upperdir=upper,workdir=work" overlay merged) || exit
     shift 2
 done
 shift
@@ -29,6 +29,11 @@ def can_be_a_lower(folder: Path, layers: Path) -> bool:
     """An overlay shows no filesystem that is mounted inside it, and cannot hold its own upper layer."""
     mount_points = (Path(partition.mountpoint) for partition in psutil.disk_partitions(all=True))
     return not layers.is_relative_to(folder) and not any(folder in point.parents for point in mount_points)
+
+
+def is_dependable(method: Method) -> bool:
+    """With `index` on, the kernel refuses an upper layer while the last process's mount of it is being taken down."""
+    return method == "unshare" or peek(Path("/sys/module/overlay/parameters/index")).strip() != "Y"
 
 
 def arguments(method: Method, overlay: Overlay, place: Path) -> list[str]:
