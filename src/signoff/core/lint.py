@@ -36,7 +36,10 @@ _END_STATE = _any_of(
 )
 _REPLAN = _any_of(r"re-?plan|if .{3,80}(?:stop|revert|instead|report|ask)|otherwise|give up|fall back|blocked")
 _CANNOT_FAIL = re.compile(r"^(?:true|:|exit 0|echo [^|&;>]*)$|(?:\|\||;)\s*(?:true|:|exit 0)\s*$")
-_HIDES_STATUS = re.compile(r"\|\s*head\b[^|]*$")
+# The check's own pipes hide no failure. Those of a shell that it starts are out of our reach.
+_HIDES_STATUS = re.compile(
+    r"""^(?!.*-\w*o pipefail).*\b(?:ba|da|z)?sh +-\w*c +(['"])(?:(?!\1).)*[^|]\|[^|]|\+o pipefail"""
+)
 _RATINGS = ((0.9, "excellent"), (0.75, "good"), (0.5, "fair"), (0.0, "poor"))
 
 
@@ -115,7 +118,7 @@ def _audit_target(target: Target, brief: Brief) -> TargetAudit:
         f"Refused: it has no check and no measure. A better target: {BETTER_TARGET}": refused,
         "It has no `Check:`, so it rests on the judge's opinion.": not check,
         "Its check cannot fail.": cannot_fail,
-        "Its check ends in a pipe, and only the last command's exit code counts.": hides_status,
+        "A pipe inside `sh -c`, or after `set +o pipefail`, can hide a failure of its check.": hides_status,
         "Name the deliverable: a file, a function or a command.": not deliverable,
         "Say what is true when it is finished.": not end_state,
         f"“{vague[0] if vague else ''}” means different things to different readers.": bool(vague),
