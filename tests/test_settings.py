@@ -3,10 +3,13 @@ import json
 import pytest
 from rig import REPOSITORY
 
+from signoff.config.editing import update_settings
 from signoff.config.layers import load_settings
 from signoff.config.secrets import Environment
 from signoff.config.settings import Settings
+from signoff.config.tables import VISUAL_KEYS
 from signoff.core.errors import InputError
+from signoff.visual.settings import Route, Step, Visual
 
 
 def test_each_layer_beats_those_below_it(home, tmp_path, monkeypatch):
@@ -52,6 +55,8 @@ def test_a_resumed_run_keeps_its_settings_and_finds_its_key_again(home, tmp_path
     [
         ("max_turn = 3", "Did you mean max_turns"),
         ("[run]\nmax_turns = 3", "no .table"),
+        ("max_turns = 3\nmax-turns = 4", "both max_turns and max-turns"),
+        ("max_turns =\u00a03", "no-break space"),
         ("max_time = 8h", "not valid TOML"),
         ('max_time = "8"', "needs a unit"),
         ("max_time = 8", "needs a unit"),
@@ -64,6 +69,39 @@ def test_a_wrong_setting_is_named(home, text, cause):
     home.settings_file.write_text(text)
     with pytest.raises(InputError, match=cause):
         load_settings(home, None, {})
+
+
+@pytest.mark.parametrize("in_project", [True, False])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[visual]\nurl = "http://localhost:3000"\n\nmax_cost = 5', r"max_cost stands below \[visual\]"),
+        ('[[Visual.routes]]\npath = "/"\nMax-Turns = 1', "Max-Turns stands below"),
+        ("[visual]\nmax_costs = 5", "try max_cost, at the top"),
+        ("[visual]\nbudget = 5", "budget is not a setting"),
+        ('[provider_silence]\nollama = "5m"\nmax_time = "1h"', r"max_time stands below \[provider_silence\]"),
+        ('[system_defaults]\nqwen = "minimal"\nmodel = "qwen"', "model stands below"),
+    ],
+)
+def test_a_setting_below_a_table_is_refused(home, tmp_path, in_project, text, cause):
+    (tmp_path / "signoff.toml" if in_project else home.settings_file).write_text(text)
+    with pytest.raises(InputError, match=cause):
+        load_settings(home, tmp_path, {})
+
+
+def test_the_keys_of_the_visual_table_are_known():
+    assert {*Visual.model_fields, *Route.model_fields, *Step.model_fields} == VISUAL_KEYS
+
+
+def test_a_saved_setting_goes_above_the_tables(home, tmp_path):
+    (tmp_path / "signoff.toml").write_text('[visual]\ntimeout = "5s"\n\n[[visual.routes]]\npath = "/"\n')
+    update_settings(tmp_path / "signoff.toml", {"max_turns": 2}, tmp_path)
+    assert load_settings(home, tmp_path, {})[0].max_turns == 2
+
+
+def test_a_visual_table_in_the_users_file_gets_a_warning(home):
+    home.settings_file.write_text('[visual]\ntimeout = "5s"')
+    assert "[visual]" in load_settings(home, None, {})[1][0]
 
 
 def test_every_setting_is_in_the_manual():

@@ -7,7 +7,8 @@ from typing import Any
 import tomlkit
 
 from signoff.config.files import read_text, save_in, write_text
-from signoff.config.layers import checked, plain_name, read_toml
+from signoff.config.layers import checked, read_toml
+from signoff.config.tables import plain_name
 
 
 def update_settings(file: Path, changes: Mapping[str, Any], project: Path | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 from signoff.config.files import read_text
 from signoff.config.home import Home
 from signoff.config.settings import NOT_FOR_A_REPOSITORY, Settings
+from signoff.config.tables import plain_name, refuse_misplaced_settings
 from signoff.core.errors import InputError
 
 WORKSPACE_FILE = "signoff.toml"
@@ -51,8 +53,11 @@ def load_settings(
     """The settings, and warnings about them. A resumed run keeps its `stored` ones, but for new flags."""
     legacy, user = home.legacy_settings_file, home.settings_file
     values = checked(_legacy(legacy), lambda name: f"{legacy}: {_legacy_name(name)}")
-    values |= checked(read_toml(user), lambda name: f"{user}: {name}")
+    users_own = read_toml(user)
+    values |= checked(users_own, lambda name: f"{user}: {name}")
     warnings, users_judge, chooses_judge = [], values.get("judge_model"), False
+    if "visual" in users_own:
+        warnings.append(f"[visual] in {user} is ignored. It belongs in a project's {WORKSPACE_FILE}.")
     if workspace and stored is None:
         file = workspace / WORKSPACE_FILE
         own = read_toml(file)
@@ -104,7 +109,8 @@ def checked(values: Values, origin: Callable[[str], str]) -> Values:
         if problem["type"] == "extra_forbidden":
             near = get_close_matches(name, Settings.model_fields, n=1)
             hint = f" Did you mean {near[0]}?" if near else ""
-            hint += " Settings stand at the top of the file, in no [table]." * isinstance(values[name], dict)
+            if isinstance(values[name], dict):
+                hint += " Settings stand at the top of the file, in no [table]."
             raise InputError(f"{origin(name)} is not a setting.{hint}") from None
         shown = "" if name in _NEVER_SHOWN else f" is {values[name]!r}"
         raise InputError(f"{origin(name)}{shown}: {problem['msg'].removeprefix('Value error, ')}.") from None
@@ -114,15 +120,21 @@ def checked(values: Values, origin: Callable[[str], str]) -> Values:
 def read_toml(path: Path) -> Values:
     if not path.exists():
         return {}
+    text = read_text(path)
     try:
-        values = tomllib.loads(read_text(path))
+        values = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-    return {plain_name(name): value for name, value in values.items()}
-
-
-def plain_name(name: str) -> str:
-    return name.lower().replace("-", "_")
+        hint = ""
+        if re.search("[\u00a0“”‘’]", text):
+            hint = " It holds a no-break space or a curly quote, where TOML needs plain ones."
+        raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
+    spelled: dict[str, str] = {}
+    for name in values:
+        if (first := spelled.setdefault(plain_name(name), name)) != name:
+            raise InputError(f"{path} sets both {first} and {name}, which are one setting. Remove one.")
+    values = {plain: values[name] for plain, name in spelled.items()}
+    refuse_misplaced_settings(values, path)
+    return values
 
 
 def legacy_workspace(home: Home) -> str:

@@ -46,8 +46,9 @@ async def serving(plan: Plan) -> AsyncIterator[str]:
         await child.stop()
         await asyncio.wait([draining], timeout=1)
     if problem:
-        said = output.text.strip()[-400:]
-        raise ServerError(f"the server {problem}" + f", and said: {said}" * bool(said))
+        if said := output.text.strip()[-400:]:
+            problem += f", and said: {said}"
+        raise ServerError(f"the server {problem}")
 
 
 async def _start(command: str, root: Path, port: int) -> Child:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from signoff.config.layers import plain_name
+from signoff.config.tables import plain_name
 from signoff.core.errors import InputError
 from signoff.core.limits import Seconds
 from signoff.core.record import Record

@@ -8,7 +8,8 @@ from typing import Literal
 
 from pathspec import GitIgnoreSpec
 
-from signoff.config.layers import WORKSPACE_FILE, plain_name
+from signoff.config.layers import WORKSPACE_FILE
+from signoff.config.tables import plain_name
 from signoff.workspace.ignore import is_baseline
 
 Kind = Literal["test", "support", "mixed"]
