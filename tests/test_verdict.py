@@ -8,7 +8,7 @@ from signoff.core.findings import CommandResult
 from signoff.core.guard import weigh
 from signoff.core.limits import Limits
 from signoff.core.state import State, Turn
-from signoff.core.verdict import parse_verdict
+from signoff.core.verdict import Verdict, parse_verdict
 from signoff.prompts import render
 
 BRIEF = Brief(
@@ -48,6 +48,28 @@ def review(reply, *, exit_code=0, at_start=1, changed=("a.py",), words=""):
         "✅ [MET] 1, 2 — no <think> tag is left\n[VIOLATED] None — all kept\nDONE: yes — no issues found",
         "Target 1: [MET] a\nTarget 2: [MET] b\nDONE: true",
         BOTH + "[MET] R1 — kept\r\nDONE: yes — all of it",
+        *(
+            f"{BOTH}{line}\nDONE: yes"
+            for line in (
+                "[VIOLATED] (none)",
+                "[VIOLATED] No restrictions were violated.",
+                "[VIOLATED] R1 — not violated",
+                "[VIOLATED] R1: N/A",
+                "**VIOLATED:** none found",
+                "UNMET targets: none",
+                "R1: NOT VIOLATED",
+                "[KEPT] R1 — not VIOLATED",
+                "Target 1 was previously UNMET.",
+                "Last turn: [UNMET] 1 — now mended",
+                "I thought of [UNMET] 1, but the test passes.",
+                "> [UNMET] 1 — my last ruling",
+            )
+        ),
+        "[MET] 1 — previously UNMET, now right\n[MET] 2 — the earlier [UNMET] 2 — no example — is mended\nDONE: yes",
+        "Is it [MET] or\n[UNMET] 1, let me see.\n</think>\n" + BOTH + "DONE: yes",
+        "[UNMET] 1, perhaps.</think>" + BOTH + "DONE: yes",
+        "Well.\n<thinking>\n[VIOLATED] R1\n</thinking>\n" + BOTH + "DONE: yes",
+        "[MET] 2 — strips `</think>` and </think> too\nDONE: yes",
     ],
 )
 def test_a_clear_yes_signs_off(reply):
@@ -78,6 +100,15 @@ def test_a_clear_yes_signs_off(reply):
         BOTH + "[NOT MET] something else\nDONE: yes",
         BOTH + "[VIOLATED] R1 — adds arrow\nDONE: yes",
         BOTH + "[UNMET] R1 — adds arrow\nDONE: yes",
+        BOTH + "[VIOLATED] None of the old pins is left\nDONE: yes",
+        BOTH + "[VIOLATED] none, except that it adds arrow\nDONE: yes",
+        BOTH + "[VIOLATED] R1 — no, it adds arrow\nDONE: yes",
+        BOTH + "[NOT KEPT] R1\nDONE: yes",
+        "1. Prices round up: [UNMET] hard-coded\n[MET] 2 — b\nDONE: yes",
+        BOTH + "DONE: yes\n</think>\nI cannot tell.",
+        "<think>\n" + BOTH + "DONE: yes",
+        "[UNMET] 1 — it still prints </think>\n[MET] 2 — b\nDONE: yes",
+        "DONE: no\n```\n</think>\n" + BOTH + "DONE: yes\n```",
         render("judge", brief=BRIEF, limits=Limits()),
     ],
 )
@@ -89,6 +120,24 @@ def test_anything_less_does_not(reply):
 def test_a_yes_is_refused_against_the_facts(facts):
     result = review(BOTH + "DONE: yes", **facts)
     assert (result.claimed, result.signed_off) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "line", ["[KEPT] R1 — why", "[MET] R1 — why", "- **[Kept]** 1: why", "Restriction 1: [NOT VIOLATED] why"]
+)
+def test_a_restriction_is_ruled_kept(line):
+    verdict = parse_verdict(line, BRIEF)
+    assert (verdict.reason("kept", 1), len(verdict.rulings)) == ("why", 1)
+
+
+@pytest.mark.parametrize("line", ["[KEPT] S1 — why", "[KEPT] Target 1 — why", "[VIOLATED] R1 — none", "Not [KEPT] R1"])
+def test_nothing_else_rules_on_a_restriction(line):
+    assert parse_verdict(line, BRIEF).rulings == ()
+
+
+def test_a_stored_verdict_loads():
+    stored = '{"rulings": [{"mark": "violated", "number": 1, "reason": "adds arrow"}], "done": false}'
+    assert Verdict.model_validate_json(stored).reason("violated", 1) == "adds arrow"
 
 
 def test_a_check_that_passed_at_the_start_needs_its_own_line():

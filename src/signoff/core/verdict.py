@@ -2,24 +2,35 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from typing import Literal
 
 from signoff.core.brief import Brief
+from signoff.core.reasoning import without_reasoning
 from signoff.core.record import Record
 from signoff.core.text import NOTHING, one_line, prose_lines
 
 _LEAD = r"[^\w>\[]*(?:(?P<ordinal>\d+)[.)]\s*)?[*_`]*"
-_AGAINST = r"UNMET|NOT[ _]MET|PARTIAL(?:LY[ _]MET)?|FAIL(?:ED)?|VIOLAT(?:ED|ION)"
+_AGAINST = r"UNMET|NOT[ _](?:MET|KEPT)|PARTIAL(?:LY[ _]MET)?|FAIL(?:ED)?|VIOLAT(?:ED|ION)|BROKEN"
+# A mark starts its line. Only a bullet, or the number of what it rules on, may stand before it.
 _MARK = re.compile(
-    rf"(?:\[[*_ ]*(?P<mark>MET|CLEARED|{_AGAINST})[*_ ]*\]|(?<![\w\[])(?P<bare>(?-i:UNMET|VIOLATED))\b)"
+    rf"{_LEAD}(?P<name>(?:target|restriction|suspicion|[TRS]) ?#?\d{{1,6}})?[*_`:|—– -]*"
+    rf"(?:\[[*_ ]*(?P<mark>MET|KEPT|CLEARED|NOT[ _]VIOLATED|{_AGAINST})[*_ ]*\]"
+    r"|(?P<bare>(?-i:UNMET|NOT MET|(?:NOT )?VIOLATED))\b(?!,| (?:before|earlier|previously|last)\b))"
     r"(?:[*_]+|`(?=\s))?:?\s*",
     re.IGNORECASE,
 )
-# What may stand before a mark in the agent's favour. One against it counts wherever it stands.
-_BEFORE_MARK = re.compile(
-    rf"{_LEAD}(?P<name>(?:target|restriction|suspicion|[TRS]) ?#?\d{{1,6}})?[*_`:—– -]*", re.IGNORECASE
+_NONE = re.compile(
+    r"\W*(?:(?:targets?|restrictions?)\W+)?"
+    r"(?:(?:none|nothing|n/?a|no(?: (?:restrictions?|targets?|violations?))?)"
+    r"(?: (?:is|are|was|were))?(?: (?:found|seen|observed|detected|violated|broken|unmet))?"
+    r"|not (?:violated|applicable))"
+    r"(?:\W*$|(?:[).;,:]+| *[—–(-]) *(?!.*\b(?:but|except|however|apart|other than)\b))",
+    re.IGNORECASE,
 )
+# These have the whole form of a ruling against, in the wrong place: run on after another, or after a title.
+_RUN_ON = re.compile(rf"(?<![`'\"“(])\[(?:{_AGAINST})\] [TR]?\d+ [—–-] ")
+_AFTER_A_TITLE = re.compile(rf"(?:[:|—–]| -)[ *]*\[(?:{_AGAINST})\](?!\W*(?i:none|n/a))")
+_PAST = re.compile(r"\b(?:previous(?:ly)?|earlier|former(?:ly)?|was|last (?:turn|time)|no longer)\b", re.IGNORECASE)
 _FIELD = re.compile(
     rf"{_LEAD}(?P<name>DONE|NEXT[_ ]ACTION|NEED[_ ]EVIDENCE|COMPLEXITY)[*_`]*\s*[:：][*_]*\s*(?P<value>.*)",
     re.IGNORECASE,
@@ -41,9 +52,15 @@ _PROPOSAL = re.compile(
     r"\b(?:all (?:the )?targets (?:are |have been )?met|task (?:is )?complete(?:d)?|protocol (?:is )?satisfied)\b",
     re.IGNORECASE,
 )
-_THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL | re.IGNORECASE)
 
-Mark = Literal["met", "unmet", "violated", "cleared"]
+Mark = Literal["met", "unmet", "kept", "violated", "cleared"]
+_MARKS: dict[str, Mark] = {
+    "met": "met",
+    "cleared": "cleared",
+    **dict.fromkeys(("kept", "not violated"), "kept"),
+    **dict.fromkeys(("violated", "violation", "broken", "not kept"), "violated"),
+}
+"""Every other word of a mark means unmet."""
 
 
 class Ruling(Record):
@@ -60,7 +77,7 @@ class Verdict(Record):
     complexity: int = 0
     """Of the work that is left, from 1 to 10, if the judge was asked for it."""
     done: bool | None = None
-    """None when the answer had no DONE line."""
+    """None when the answer had no DONE line, or a yes that it contradicts."""
     proposes_done: bool = False
     """With no DONE line, it said plainly that the work is finished."""
 
@@ -80,20 +97,24 @@ class Verdict(Record):
 
 
 def parse_verdict(reply: str, brief: Brief) -> Verdict:
-    lines = prose_lines(_THINKING.sub("", reply))
-    rulings = [ruling for line in lines if not _FIELD.match(line) for ruling in _rulings(line[:2000], brief)]
+    lines = prose_lines(without_reasoning(reply))
+    statements = [line[:2000] for line in lines if not _FIELD.match(line)]
+    rulings = [ruling for line in statements for ruling in _rulings(line, brief)]
     fields: dict[str, list[str]] = {"done": [], "next": [], "need": [], "comp": []}
     for line in lines:
         if match := _FIELD.match(line):
             fields[match["name"][:4].lower()].append(match["value"].strip())
     actions = [action for action in fields["next"] if not NOTHING.fullmatch(action)]
     complexity = re.match(r"\W*(\d{1,2})\b", fields["comp"][-1]) if fields["comp"] else None
+    done = _is_yes(fields["done"][-1]) if fields["done"] else None
+    if done and any(map(_has_misplaced_ruling, statements)):
+        done = None  # so the judge is asked again
     return Verdict(
         rulings=tuple(rulings),
         requests=tuple(request for request in fields["need"] if not NOTHING.fullmatch(request)),
         next_action=one_line(actions[-1], 1000) if actions else "",
         complexity=int(complexity[1]) if complexity else 0,
-        done=_is_yes(fields["done"][-1]) if fields["done"] else None,
+        done=done,
         proposes_done=not fields["done"] and _proposes_done(lines),
     )
 
@@ -108,27 +129,36 @@ def _proposes_done(lines: list[str]) -> bool:
     return bool(_PROPOSAL.search(text)) and not _HEDGE.search(text)
 
 
+def _has_misplaced_ruling(line: str) -> bool:
+    """Such a ruling does not count, but a yes beside it is not clear."""
+    if mark := _MARK.match(line):
+        line = line[mark.end() :]
+        found = _RUN_ON.search(line)
+    else:
+        found = _AFTER_A_TITLE.search(line)
+    return found is not None and not line.lstrip().startswith(">") and not _PAST.search(line[: found.start()])
+
+
 def _rulings(line: str, brief: Brief) -> Iterator[Ruling]:
-    marks = list(_MARK.finditer(line))
-    for match, following in zip_longest(marks, marks[1:]):
-        word = (match["mark"] or match["bare"]).lower()
-        mark: Mark = (
-            "met" if word == "met" else "cleared" if word == "cleared" else "violated" if word[0] == "v" else "unmet"
-        )
-        before = _BEFORE_MARK.fullmatch(line[: match.start()])
-        rest = line[match.end() : following.start() if following else None]
-        if (rest and NOTHING.fullmatch(_SEPARATOR.split(rest)[0]) and rest[0].isalpha()) or (
-            not before and mark in ("met", "cleared")
-        ):
-            continue
-        rest = f"{before['name']} {rest}" if before and before["name"] else rest
-        if _NUMBER.match(rest):
-            yield from _numbered(mark, rest)
-            continue
-        names = brief.restrictions if mark == "violated" else [target.text for target in brief.targets]
+    if not (match := _MARK.match(line)):
+        return
+    mark = _MARKS.get((match["mark"] or match["bare"]).lower().replace("_", " "), "unmet")
+    rest = line[match.end() :]
+    if match["name"]:
+        rest = f"{match['name']} {rest}"
+    if _NUMBER.match(rest):
+        yield from (ruling for ruling in _numbered(mark, rest) if not _denies_a_violation(ruling))
+    elif not _NONE.match(rest):
+        names = brief.restrictions if mark in ("kept", "violated") else [target.text for target in brief.targets]
         named = None if mark == "cleared" else _named_by_words(_SEPARATOR.split(rest)[0], names)
-        ordinal = int(before["ordinal"][:6]) if before and before["ordinal"] else None
+        ordinal = int(match["ordinal"][:6]) if match["ordinal"] else None
         yield Ruling(mark=mark, number=named or ordinal, reason=one_line(rest, 600))
+
+
+def _denies_a_violation(ruling: Ruling) -> bool:
+    """As in "[VIOLATED] R1 — none", which fills in the form and rules neither way."""
+    denial = _NONE.match(ruling.reason) if ruling.mark == "violated" else None
+    return denial is not None and (denial.end() == len(ruling.reason) or "violat" in denial[0].lower())
 
 
 def _numbered(mark: Mark, rest: str) -> Iterator[Ruling]:
@@ -142,9 +172,20 @@ def _numbered(mark: Mark, rest: str) -> Iterator[Ruling]:
         rest = rest[more.end() :]
     for name in names:
         kind, reason = (name["kind"] or "").upper()[:1], one_line(rest.lstrip(" .):—–-"), 600)
-        misplaced = (kind in ("R", "S") and mark == "met") or (kind not in ("", "S") and mark == "cleared")
-        if not misplaced:
-            yield Ruling(mark="violated" if kind == "R" else mark, number=int(name["number"]), reason=reason)
+        if meant := _mark_for(kind, mark):
+            yield Ruling(mark=meant, number=int(name["number"]), reason=reason)
+
+
+def _mark_for(kind: str, mark: Mark) -> Mark | None:
+    """What a mark says about a target (T), a restriction (R) or a suspicion (S). None if it says nothing."""
+    if mark == "cleared":
+        return mark if kind in ("", "S") else None
+    is_against = mark in ("unmet", "violated")
+    if kind == "R":
+        return "violated" if is_against else "kept"
+    if is_against or not kind or (kind, mark) == ("T", "met"):
+        return mark
+    return None
 
 
 def _named_by_words(name: str, candidates: Sequence[str]) -> int | None:
