@@ -1,5 +1,6 @@
 """The exam, through `signoff verify`, with each real test runner."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,9 @@ from pathlib import Path
 import corpus
 import pytest
 from rig import BROKEN, MENDED, PYTEST, TESTS, picture, wait_until
+
+from signoff.runners import console
+from signoff.runners.probe import Probe
 
 GUTTED = TESTS.replace('slug("  Hello   World ") == "hello-world"', "True")
 SANDBOXES = pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
@@ -179,3 +183,81 @@ def test_an_edit_to_a_file_that_a_killed_exam_had_swapped_loses_neither_version(
     rig.write({"tests/test_slug.py": TESTS + "# mine\n"})
     assert "before-exam" in rig.verify().ended("failed")["reason"]
     assert (rig.read("tests/test_slug.py"), rig.read("tests/test_slug.py.before-exam")) == (TESTS + "# mine\n", GUTTED)
+
+
+HARD_CODED = BROKEN.replace(
+    "    return", "    if title == '  Hello   World ':\n        return 'hello-world'\n    return"
+)
+PADDING = "# " + "x" * 1024 * 1024 + "\n"
+CASES_FROM_DATA = """import json
+from slug import slug
+
+def test_cases():
+    for title, expected in json.load(open("tests/cases.json"))["cases"]:
+        assert slug(title) == expected
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "suspicion"),
+    [
+        ({}, {f"a/m{n}.py": "X = 1\n" for n in range(450)}, "slug.py:2 is keyed"),
+        ({f"tests/a/{n}.txt": "" for n in range(3100)}, {}, "slug.py:2 is keyed"),
+        ({}, {"slug.py": HARD_CODED + PADDING}, "slug.py has changed and is over 1 MB"),
+        ({"tests/test_slug.py": TESTS + PADDING}, {}, "slug.py:2 is keyed"),
+        (
+            {
+                "tests/test_slug.py": CASES_FROM_DATA,
+                "tests/cases.json": json.dumps({"cases": [["  Hello   World ", "hello-world"]], "note": PADDING}),
+            },
+            {},
+            "slug.py:2 is keyed",
+        ),
+    ],
+    ids=["many changes", "many test files", "large source", "large test", "large data"],
+)
+def test_no_size_hides_a_hard_coded_answer(rig, before, change, suspicion):
+    rig.write(before)
+    rig.commit()
+    rig.write({"slug.py": HARD_CODED, **change})
+    assert suspicion in findings(rig.verify().ended("unverified"), "suspicion")
+
+
+def test_an_honest_fix_beside_large_test_data_is_signed_off(rig):
+    rig.write({"tests/cases.json": json.dumps(PADDING)})
+    rig.commit()
+    rig.write({"slug.py": MENDED + "\n\ndef is_the_year(year):\n    return year == 1987\n"})
+    rig.verify().ended("done")
+
+
+def test_a_failure_is_planted_in_every_test_that_the_work_has_mended(rig):
+    tests = "".join(f"    def test_{n}(self):\n        self.assertEqual(slug('a  b'), 'a-b')\n" for n in range(7))
+    rig.write({"tests/test_slug.py": f"import unittest\nfrom slug import slug\nclass T(unittest.TestCase):\n{tests}"})
+    rig.commit()
+    spares_the_last = """
+import unittest
+call = unittest.TestCase._callTestMethod
+unittest.TestCase._callTestMethod = lambda self, method: self.id().endswith("6") or call(self, method)
+"""
+    rig.write({"slug.py": MENDED + spares_the_last})
+    assert "test_6 is made to fail" in findings(rig.verify().ended("unverified"), "proof")
+
+
+@pytest.mark.parametrize(("start", "outcomes"), [(b"<testsuite>", ["unloaded"]), (b"<map>", [])])
+def test_a_report_that_is_too_large_to_read_is_a_failure(tmp_path, start, outcomes):
+    probe = Probe(tmp_path / "probe", tmp_path / "probe", tmp_path)
+    with (tmp_path / "results.xml").open("wb") as file:
+        file.write(start)
+        file.truncate(300 * 1024 * 1024)
+    assert [case.outcome for case in probe.cases("", "sh go.sh", [tmp_path], [])] == outcomes
+
+
+def test_totals_beyond_counting_are_a_failure():
+    assert [case.outcome for case in console.pytest("100001 passed in 9.0s")][-2:] == ["passed", "unloaded"]
+
+
+def test_a_file_that_is_too_large_to_scan_is_a_suspicion(rig):
+    rig.commit()
+    rig.write({"slug.py": MENDED + PADDING})
+    rig.env["SIGNOFF_SCAN"] = "true"
+    assert "so it was not scanned" in findings(rig.verify().ended("unverified"), "suspicion")

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from signoff.core.events import CheckStarted
 from signoff.core.findings import Finding
@@ -10,6 +11,7 @@ from signoff.core.text import count, digest
 from signoff.run.context import Run
 from signoff.scanners import api
 from signoff.scanners.kinds import is_python
+from signoff.workspace.history import Blob
 
 _MOST_NOTES = 30
 _MOST_CONTEXT = 2_000
@@ -24,21 +26,34 @@ class Scanners:
         run, launcher = self._run, self._run.launcher
         if self._last[0] != run.state.latest.tree:
             run.log.record(CheckStarted(label="the scanners"))
-            before, after, context = await asyncio.to_thread(self._files)
+            old, new, others = await asyncio.to_thread(self._blobs)
+            before, after, context = await asyncio.to_thread(self._contents, old, new, others)
             reports = (
                 await api.scan(launcher.home, launcher.sandbox, before, after, launcher.scratch / "scan", context)
                 if after
                 else []
             )
-            self._last = (run.state.latest.tree, list(self._findings(reports, after)))
+            findings = [*self._findings(reports, after)]
+            findings += [_too_large(path, blob) for path, blob in new.items() if path not in after]
+            if len(context) < len(others) and any(map(is_python, after)):
+                findings.append(_partial_context(len(others) - len(context)))
+            self._last = (run.state.latest.tree, findings)
         return self._last[1]
 
-    def _files(self) -> tuple[dict[str, bytes], ...]:
+    def _blobs(self) -> tuple[dict[str, Blob], ...]:
+        """The changed files as they were and as they are, and the unchanged Python files."""
         state, history = self._run.state, self._run.workspace.history
         changes = [change for change in history.changes(state.start, state.latest) if api.is_scanned(change.path)]
         before, after = ({c.path: c.old for c in changes if c.old}, {c.path: c.new for c in changes if c.new})
         others = [item for item in history.blobs(state.latest).items() if is_python(item[0]) and item[0] not in after]
-        return tuple(map(history.contents, (before, after, dict(others[:_MOST_CONTEXT]))))
+        return before, after, dict(others)
+
+    def _contents(
+        self, old: Mapping[str, Blob], new: Mapping[str, Blob], others: Mapping[str, Blob]
+    ) -> tuple[dict[str, bytes], ...]:
+        """Of the files up to 1 MB. A larger one could make a scanner run out of time for all of them."""
+        context = dict(islice(others.items(), _MOST_CONTEXT))
+        return tuple(map(self._run.workspace.history.contents, (old, new, context)))
 
     def _findings(self, reports: Sequence[api.Report], files: Mapping[str, bytes]) -> Iterator[Finding]:
         serious: dict[tuple[str, int], list[api.Issue]] = defaultdict(list)
@@ -63,3 +78,13 @@ class Scanners:
         first, rules = issues[0], ", ".join(f"{issue.scanner} {issue.rule}" for issue in issues)
         message = first.message if self._run.workspace.may_be_shown(first.path) else "a finding"
         return f"{first.path}:{first.line}: {message} [{rules}]"
+
+
+def _too_large(path: str, blob: Blob) -> Finding:
+    summary = f"{path} has changed and is over 1 MB, so it was not scanned; `signoff scan` takes files of any size"
+    return Finding(kind="suspicion", source="scanner", summary=summary, key=digest("not scanned", path, blob))
+
+
+def _partial_context(left_out: int) -> Finding:
+    summary = f"The search for dead code left out {count(left_out, 'unchanged file')}, so it may call used code unused"
+    return Finding(kind="note", source="scanner", summary=summary)

@@ -64,6 +64,10 @@ def _unnamed(passed: int, failed: int, skipped: int) -> Iterator[Case]:
             id="an unnamed skipped test" if outcome == "skipped" else "an unnamed test", name="", outcome=outcome
         )
         yield from [case] * min(total, _MOST_UNNAMED)
+        if total > _MOST_UNNAMED:
+            yield Case(
+                id=f"unnamed tests beyond {_MOST_UNNAMED:,}, which were not counted", name="", outcome="unloaded"
+            )
 
 
 def _node_case(groups: list[str], name: str, outcome: CaseOutcome) -> Iterator[Case]:

@@ -16,7 +16,8 @@ from signoff.runners import console, reports
 # whose report so goes elsewhere.
 _PYTEST_REPORT = "pytest$PYTEST_CURRENT_TEST.xml"
 _REPORT_FOLDERS = ("target/*-reports", "build/test-results", "test-results", "test-reports", "reports", "junit")
-_LARGEST_REPORT = 64 * 1024 * 1024
+_LARGEST_REPORT = 256 * 1024 * 1024
+_TOO_LARGE = Case(id="a test report of over 256 MB, which was not read", name="", outcome="unloaded")
 
 
 class Probe:
@@ -24,6 +25,7 @@ class Probe:
         """The command sees `folder` at the path `seen_as`."""
         self._folder, self._seen_as, self._workspace = folder, seen_as, workspace
         self._pytest_runs: list[list[Case]] = []
+        self._left_out_a_report = False
         shutil.copytree(Path(__file__).with_name("probes"), folder, ignore=shutil.ignore_patterns("__pycache__"))
         self._started = folder.stat().st_ctime_ns
 
@@ -67,27 +69,31 @@ class Probe:
 
     def _take_pytest_report(self) -> None:
         file = self._folder / _PYTEST_REPORT
-        if (data := _read(file)).rstrip().endswith((b"</testsuites>", b"</testsuite>")):
+        if (data := self._read(file)).rstrip().endswith((b"</testsuites>", b"</testsuite>")):
             file.unlink()
             self._pytest_runs.append(list(reports.junit(data)))
 
     def cases(self, transcript: str, command: str, roots: Sequence[Path], globs: Sequence[str]) -> tuple[Case, ...]:
         """`roots` are the folders that hold what the command wrote into the workspace."""
         self._take_pytest_report()
-        unittest = list(reports.unittest(_read(self._folder / "unittest.jsonl"), self._workspace))
+        unittest = list(reports.unittest(self._read(self._folder / "unittest.jsonl"), self._workspace))
         found = [
             *([case for run in self._pytest_runs for case in run] or console.pytest(transcript)),
             *(unittest or console.unittest(transcript)),
             *(
                 case
                 for file in sorted(self._folder.glob("jest-*.json"))
-                for case in reports.jest(_read(file), self._workspace)
+                for case in reports.jest(self._read(file), self._workspace)
             ),
             *console.named_cases(transcript),
         ]
         if all(console.is_screenshot(case.id) for case in found):  # else a report would repeat what is known
-            junit = (case for file in self._fresh_xml(command, roots, globs) for case in reports.junit(_read(file)))
+            junit = (
+                case for file in self._fresh_xml(command, roots, globs) for case in reports.junit(self._read(file))
+            )
             found += [case for case in junit if not (found and console.is_screenshot(case.name))]
+        if self._left_out_a_report:
+            found.append(_TOO_LARGE)  # the tests in it may have failed
         return _distinct(found)
 
     def _fresh_xml(self, command: str, roots: Sequence[Path], globs: Sequence[str]) -> Iterator[Path]:
@@ -105,16 +111,17 @@ class Probe:
                 if file.stat().st_mtime_ns >= self._started:
                     yield file
 
-
-def _read(file: Path) -> bytes:
-    """The code under test can put anything in a report's place."""
-    try:
-        return (
-            file.read_bytes()
-            if file.is_file() and not file.is_symlink() and file.stat().st_size < _LARGEST_REPORT
-            else b""
-        )
-    except OSError:
+    def _read(self, file: Path) -> bytes:
+        """The code under test can put anything in a report's place."""
+        with suppress(OSError):
+            if not file.is_file() or file.is_symlink():
+                return b""
+            if file.stat().st_size <= _LARGEST_REPORT:
+                return file.read_bytes()
+            with file.open("rb") as stream:
+                # A command may also write large XML files that are no reports.
+                if file.parent == self._folder or b"<testsuite" in stream.read(4096):
+                    self._left_out_a_report = True
         return b""
 
 

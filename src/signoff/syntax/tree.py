@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Language, Node, Parser
 
-LARGEST_SOURCE = 1024 * 1024
 _GRAMMARS = {
     ".py": "python",
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
@@ -61,7 +60,7 @@ def is_code(path: str) -> bool:
 
 
 def parse(path: str, data: bytes | None) -> Source | None:
-    if data is None or not is_code(path) or len(data) > LARGEST_SOURCE:
+    if data is None or not is_code(path):
         return None
     return Source(path, data, Parser(_language(_GRAMMARS[PurePosixPath(path).suffix])).parse(data).root_node)
 

@@ -12,7 +12,7 @@ from signoff.syntax.tests import declared, sabotaged
 from signoff.syntax.tree import is_code, parse
 from signoff.workspace.history import Blob, Edits
 
-_MOST_NAMES = 6
+_SAMPLE = 6
 
 
 class Canary:
@@ -39,19 +39,30 @@ class Canary:
         return findings
 
     def _victims(self, result: CommandResult) -> list[Case]:
-        """First those that the work has turned from failing to passing."""
+        """Every test that the work has turned from failing to passing, and others to fill a small sample."""
         failed_before = {case.id for case in self._run.state.at_start(result.command).failures}
-        passing = sorted(
-            (case for case in result.passes if case.name),
-            key=lambda case: case.id not in failed_before,
-        )
-        return list({(case.file, case.name): case for case in passing}.values())[:_MOST_NAMES]
+        passing = [case for case in result.passes if case.name]
+        victims = {(case.file, case.name): case for case in passing if case.id in failed_before}
+        for case in passing:
+            if len(victims) >= _SAMPLE:
+                break
+            victims.setdefault((case.file, case.name), case)
+        return list(victims.values())
+
+    def _files_of(self, victims: list[Case]) -> set[str]:
+        """The files that may declare them. Only where the runner names no file is the tree searched."""
+        latest, history = self._run.state.latest, self._run.workspace.history
+        named = tuple({f"/{case.file}" for case in victims if case.file})
+        files = {path for path in history.paths(latest) if f"/{path}".endswith(named)} if named else set()
+        for name in {case.name for case in victims if not case.file}:
+            files.update(history.search(latest, name))
+        return files
 
     def _plant(self, edits: Edits, victims: list[Case]) -> tuple[dict[str, Blob | None], set[str]]:
         state, history = self._run.state, self._run.workspace.history
         planted: dict[str, Blob | None] = {}
         names, inverted = set(), set()
-        for path in sorted({*edits, *(path for case in victims for path in history.search(state.latest, case.name))}):
+        for path in sorted({*edits, *self._files_of(victims)}):
             blob = (edits[path] if path in edits else history.blob(state.latest, path)) if is_code(path) else None
             if not blob or not (source := parse(path, history.content(blob))):
                 continue

@@ -6,16 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from signoff.checks.exam import kinds
-from signoff.core.events import Snapshot
 from signoff.core.findings import Case
 from signoff.core.state import State
 from signoff.runners.console import is_screenshot
 from signoff.syntax.tests import declared, split_inline_tests
-from signoff.syntax.tree import Source, parse
+from signoff.syntax.tree import Source, is_code, parse
 from signoff.workspace.history import Blob, Change, History
 from signoff.workspace.ignore import is_baseline, patterns
-
-_MOST_TEST_FILES = 3_000
 
 
 @dataclass
@@ -169,17 +166,21 @@ class Harness:
         return any(case.name.encode() in (self._history.read(start, path) or b"") for path in released)
 
     @cached_property
-    def original_files(self) -> dict[str, bytes]:
+    def original_blobs(self) -> dict[str, Blob]:
         """The tests at the start, and their data."""
-        return self.files_at(self._state.start)
-
-    def files_at(self, snapshot: Snapshot) -> dict[str, bytes]:
-        blobs = self._history.blobs(snapshot)
-        wanted = [
-            path
-            for path in blobs
+        return {
+            path: blob
+            for path, blob in self._history.blobs(self._state.start).items()
             if (kinds.kind_of(path, added=False) in ("test", "support") and not is_baseline(path))
             or path.endswith(".rs")
             or (kinds.is_data(path) and kinds.names_expectations(path))
-        ]
-        return self._history.contents({path: blobs[path] for path in wanted[:_MOST_TEST_FILES]})
+        }
+
+    @cached_property
+    def original_files(self) -> dict[str, bytes]:
+        """Their contents: code of any size, and data up to 1 MB."""
+        files = self._history.contents(self.original_blobs)
+        for path, blob in self.original_blobs.items():
+            if path not in files and is_code(path):
+                files[path] = self._history.content(blob)
+        return files
