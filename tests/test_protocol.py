@@ -67,6 +67,51 @@ SAME = {
     "full stop": CLEAN.replace("test`", "test`."),
     "next line": CLEAN.replace("Check: ", "Check:\n   "),
     "fenced": CLEAN.replace(CHECK, "   Check:\n   ```sh\n   $ make test\n   ```\n"),
+    **{
+        f"label {label}": CLEAN.replace("Check:", label)
+        for label in ("Command:", "Verify:", "**Acceptance:**", "Test command:", "- Run:", "Verified by", "Done when:")
+    },
+    "other label, bare": CLEAN.replace("Check:", "Verify:").replace("`", ""),
+    "other label, same line": CLEAN.replace("\n   Check", " Verify"),
+    "other label, list below": CLEAN.replace("Check: ", "Acceptance:\n   - "),
+    "other label, fenced": CLEAN.replace(CHECK, "   Verify:\n   ```bash\n   make test\n   ```\n"),
+    "other label, at the margin": CLEAN.replace(CHECK, "\n**Verify:**\n- `make test`\n\n"),
+    "colour codes": CLEAN.replace("make test", "\x1b[1mmake test\x1b[0m"),
+    "double quotes": CLEAN.replace("`", '"'),
+    "single quotes": CLEAN.replace("`make test`", "'make test'."),
+    "quotes in backticks": CLEAN.replace("make test", '"make test"'),
+    "bare with a prompt": CLEAN.replace("`make test`", "$ make test"),
+    "bare in a sentence": CLEAN.replace("`make test`", "run make test."),
+    "bare on the next line": CLEAN.replace("`make test`", "\n     make test"),
+    "backslash": CLEAN.replace("`make test`", "make \\\n     test"),
+    "backslash in backticks": CLEAN.replace("make test", "make \\\n     test"),
+    "backslash as a line break": CLEAN.replace("test`", "test`\\"),
+    "wrapped in backticks": CLEAN.replace("make test", "make\n   test"),
+    **{
+        f"restrictions as {label}": CLEAN.replace("## RESTRICTIONS", label)
+        for label in ("Constraints:", "**Constraints**", "### Rules", "## Constraints", "Constraints", "Rules\n-----")
+    },
+    "constraints, tight": CLEAN.replace("\n## RESTRICTIONS", "Constraints:"),
+    "constraints on one line": CLEAN.replace("## RESTRICTIONS\n-", "Constraints:"),
+    "constraints as an item": CLEAN.replace("## RESTRICTIONS\n", "- Constraints:\n  "),
+    "constraints numbered on": CLEAN.replace("## RESTRICTIONS\n-", "Constraints:\n3."),
+    **{
+        f"context as {label}": CLEAN.replace("## RESTR", f"{label}\n- no target\n\n## RESTR")
+        for label in (
+            "Notes:",
+            "**Background**",
+            "### Implementation notes",
+            "NOTES",
+            "_Hints:_",
+            "### 💡 Nice to have",
+        )
+    },
+    "notes between targets": CLEAN.replace("2. ", "\nNotes:\n- no target\n\n2. "),
+    "note between paragraphs": CLEAN.replace("1. ", "").replace("2. ", "\nNote: no target.\n\n"),
+    "notes after restrictions": CLEAN + "\nNotes:\n- no restriction\n",
+    "grouped in bold": CLEAN.replace("1. ", "**Code**\n- ").replace("2. ", "\n**Docs**\n- "),
+    "also": CLEAN.replace("2. ", "\nAlso:\n- "),
+    "acceptance criteria": CLEAN.replace("2. ", "\n## Acceptance criteria\n- [ ] "),
     "fenced at the margin": CLEAN.replace(CHECK, "\nCheck:\n\n```\nmake test\n```\n"),
 }
 
@@ -79,6 +124,100 @@ def test_a_protocol_reads_the_same_however_it_is_typed(form):
         ("The manual says so.", None),
     ]
     assert (brief.input.strip("\n-"), brief.restrictions) == ("A shop.", ("Keep the API.",))
+
+
+ONE = "## TARGET\n1. Totals are right.\n"
+
+
+@pytest.mark.parametrize("label", ["## Checks", "### Verification", "Acceptance:", "**Tests**", "## How to verify"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "- `pytest -q`",
+        "pytest -q",
+        "Run these:\n```sh\n$ pytest -q\n```",
+        "1. Run `pytest -q`.",
+        "- [ ] `pytest -q` passes",
+        "- Unit tests: `pytest -q`",
+        "    pytest \\\n      -q",
+    ],
+)
+def test_a_section_of_checks_is_run(label, body):
+    def read(targets):
+        return [(t.text, t.check) for t in parse_protocol(f"{targets}\n{label}\n{body}\n").targets]
+
+    assert read(ONE) == [("Totals are right.", "pytest -q")]
+    assert read(ONE + "2. It is documented.\n")[1:] == [
+        ("It is documented.", None),
+        ("`pytest -q` succeeds.", "pytest -q"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "check"),
+    [
+        ("\n## RESTRICTIONS\n- None\n\nChecks:\n- `a`\n- `b`", "(a) && (b)"),
+        ("CONSTRAINTS:\n- None\nCHECKS:\n- pytest -q", "pytest -q"),
+        ("Acceptance criteria:\n- `pytest -q`", "pytest -q"),
+        ("   Check: Rscript t.R", "Rscript t.R"),
+        ("Checks:\n- `a`\n- `b`", "(a) && (b)"),
+        ("   Check: `a`\n   `make lint`", "(a) && (make lint)"),
+        ("   Check: `a`\n\n## Checks\n- `a`\n- `b`", "(a) && (b)"),
+        ("   Check: make &&\n     make test", "make && make test"),
+        ("   Check: pytest\n     --maxfail 1", "pytest --maxfail 1"),
+        ('   Check: "$PYTHON" -m pytest -k "a or b"', '"$PYTHON" -m pytest -k "a or b"'),
+        ("   Check: ruff check .", "ruff check ."),
+        ("   Check: go test ./...", "go test ./..."),
+        ("   Check: `grep '“a” –b' f`", "grep '“a” –b' f"),
+        ("   Check:\n   ```\n   pytest \\\n     -q\n   ```", "pytest \\\n  -q"),
+        ("   Verify: make sure that cents add up", None),
+        ("   Tests: `test_totals`", None),
+    ],
+)
+def test_a_check_is_read_whole(typed, check):
+    assert [target.check for target in parse_protocol(ONE + typed).targets] == [check]
+
+
+@pytest.mark.parametrize(
+    "label", ["### Out of scope", "## Non-goals", "**Do not:**", "Out of scope", "Non-goals for now:"]
+)
+def test_what_is_ruled_out_is_a_restriction_that_keeps_its_label(label):
+    brief = parse_protocol(f"{ONE}\n{label}\n- touch the printer\n")
+    assert (len(brief.targets), brief.restrictions) == (1, (f"{label.strip('#*: ')}: touch the printer",))
+
+
+@pytest.mark.parametrize(
+    ("text", "remark"),
+    [
+        (ONE + "\n## Testing\nWe mostly use `pytest -q`, which is slow.", "under “Testing” do not run"),
+        (ONE + "\n## Notes\nCommand: `pytest -q`", "does not run"),
+        (ONE + "\n## Acceptance criteria\n- `git push` is rejected", "Target 2 has no check"),
+        (ONE + "## RESTRICTIONS\n- Keep it tidy.\n  Verify: `ruff check .`", "does not run"),
+        (ONE + "\n### Comments\n- Anyone can post one.", "under “Comments” is read as context"),
+        ("## INPUT\nA shop.\n\nConstraints:\n- Stay small.\n" + ONE, "“Constraints” stands in INPUT"),
+    ],
+)
+def test_what_is_taken_as_words_is_pointed_out(text, remark):
+    brief = parse_protocol(text)
+    assert (brief.commands, remark in " ".join(brief.remarks)) == ([], True)
+
+
+def test_words_after_a_shared_check_are_kept():
+    target = parse_protocol(ONE + "## Checks\n- `pytest -q` prints no warning").targets[1]
+    assert (target.text, target.check) == ("`pytest -q` prints no warning", "pytest -q")
+
+
+def test_labels_inside_a_target_stay_there():
+    text = "## TARGET\n- Notes: can be exported.\n  Constraints:\n  - as CSV\n- Avoid: double counting."
+    assert [target.text for target in parse_protocol(text).targets] == [
+        "Notes: can be exported.\nConstraints:\n- as CSV",
+        "Avoid: double counting.",
+    ]
+
+
+def test_only_a_pipe_that_we_cannot_guard_gets_a_remark():
+    checks = ("pytest | head", "sh -c 'pytest | head'", "sh -c 'pytest' | head")
+    assert [audit(brief_from_goal("It works.", [check])).targets[0].evidence for check in checks] == [True, False, True]
 
 
 def test_details_stay_with_their_target():
@@ -115,8 +254,22 @@ def test_no_words_of_the_user_are_lost():
         (CLEAN + "**Target**\n- More.", "lines 4 and 11"),
         (f"```markdown\n{CLEAN}```", "inside a ``` code block"),
         (CLEAN.replace(" `make test`", ""), "no command"),
-        (CLEAN.replace("test`", "test` is green and `make lint` too"), "second command"),
+        (CLEAN.replace("test`", "test` is quick and `make lint` too"), "second command"),
         (CLEAN.replace("2. ", "## Docs\n2. A.\n   Check: `x`\n3. "), "outside the TARGET"),
+        (CLEAN.replace("## RESTRICTIONS", "Things to bear in mind:"), "“Things to bear in mind:”, after the targets"),
+        (CLEAN.replace("\n## RESTRICTIONS", "**Gotchas**"), "Gotchas"),
+        (CLEAN.replace("## RESTRICTIONS\n-", "### History\n"), "History"),
+        (CLEAN.replace("2. ", "### Notes\n2. "), "goes on with the numbers"),
+        (CLEAN.replace("## RESTRICTIONS", "Things that we do not want"), "do not want"),
+        (CLEAN + "## Checks\n| unit | `pytest -q` |", "not clear what to run"),
+        (CLEAN.replace("`make test`", "make test (must be fast)"), "reads as words"),
+        (CLEAN + "- Stay tidy. Check: `make lint`", "outside the TARGET"),
+        (CLEAN + "  Check: `make lint`", "outside the TARGET"),
+        (CLEAN.replace("`make test`", "make test \\"), "breaks off"),
+        (CLEAN.replace("`make test`", "the page looks right"), "reads as words"),
+        (CLEAN.replace("`make test`", '"make test" and "make lint"'), "reads as words"),
+        (CLEAN.replace("make test", "! grep “TODO” a.py"), "curly quote"),
+        (CLEAN.replace("make test", "pytest –q"), "long dash"),
         (CLEAN.replace("`make test`", "`make test"), "two backticks"),
         (CLEAN.replace("`make test`", "‘make test’"), "two backticks"),
     ],
@@ -141,6 +294,12 @@ PIECES = [
     "#",
     "    z",
     "---",
+    "Notes:",
+    "## Checks",
+    "Verify:",
+    "Check: a \\",
+    "**Out of scope**",
+    "2. c",
 ]
 
 
