@@ -6,10 +6,8 @@ import sqlite3
 from contextlib import closing
 
 import psutil
-import pytest
 from rig import MEND, MENDED, PROJECT, finish, protocol, wait_until
 
-from signoff.core.redact import may_be_secret
 from signoff.testing.scratch_home import write_files
 from signoff.testing.script import Command, Words
 
@@ -40,6 +38,7 @@ def test_a_queued_run_has_its_submitters_variables_and_only_the_same_secrets(rig
     (rig.root / "bin/own-tool").chmod(0o755)
     rig.env |= {"PATH": f"{rig.root}/bin:{rig.env['PATH']}", "VIRTUAL_ENV": "/v", "SIGNOFF_MAX_TURNS": "1"}
     rig.env |= {"DATABASE": "postgres://me:made-up-2@db/x"}
+    rig.env["SIGNOFF_PASS_ENV"] = "OTHER_TOKEN,SERVICE_TOKEN,DATABASE"
     rig.protocol.write_text(
         protocol('own-tool && test "$VIRTUAL_ENV$OTHER_TOKEN$DATABASE${SERVICE_TOKEN##*-}" = /vshared')
     )
@@ -62,7 +61,7 @@ def test_runs_take_turns_and_go_on_after_their_worker_or_their_own_process_is_ki
         return Command(f"touch started; until test -e {rig.root}/go; do sleep 0.1; done; {MEND}")
 
     rig.agent(agent)
-    rig.judge = lambda _: Words("[MET] 1 — yes\nDONE: yes")
+    rig.judge = lambda _: Words("[MET] 1 — yes\n[KEPT] R1 — yes\nDONE: yes")
     worker, first = start_worker(rig, "--max-parallel-jobs", "2"), rig.project
     folders = [first, first, rig.root / "second", rig.root / "third", rig.root / "fourth"]
     runs = []
@@ -92,22 +91,3 @@ def test_runs_take_turns_and_go_on_after_their_worker_or_their_own_process_is_ki
     assert ended[0]["at"] < started[0]["at"], "the runs of a folder keep their order"
     worker.send_signal(signal.SIGTERM)
     assert finish(worker).code == 0
-
-
-@pytest.mark.parametrize(
-    ("name", "value", "secret"),
-    [
-        ("PATH", "/usr/bin:/home/me/keys/bin", False),
-        ("PWD", "/home/me", False),
-        ("SSH_AUTH_SOCK", "/run/agent", False),
-        ("GIT_AUTHOR_NAME", "Me", False),
-        ("TOKENIZERS_PARALLELISM", "false", False),
-        ("DB_PASS", "x", True),
-        ("AWS_SECRET_ACCESS_KEY", "/made/up", True),
-        ("PIP_INDEX_URL", "https://made-up@example.invalid/simple", True),
-        ("OPENCODE_CONFIG_CONTENT", '{"apiKey": "made-up"}', True),
-        ("ANYTHING", "sk-made-up", True),
-    ],
-)
-def test_what_the_queue_takes_for_a_secret(name, value, secret):
-    assert may_be_secret(name, value) == secret

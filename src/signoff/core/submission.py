@@ -1,10 +1,10 @@
 """The shell that a run came from, without its secrets."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from signoff.core.redact import Redactor, may_be_secret
+from signoff.core.redact import Redactor
 from signoff.core.text import digest
 
 _FINDS_PROGRAMS = re.compile(r"\w*PATH|VIRTUAL_ENV|CONDA_PREFIX")
@@ -20,11 +20,11 @@ class Submission:
     is_whole: bool = True
 
     @classmethod
-    def of_shell(cls, shell: Mapping[str, str], redactor: Redactor) -> "Submission":
+    def of_shell(
+        cls, shell: Mapping[str, str], redactor: Redactor, is_secret: Callable[[str, str], bool]
+    ) -> "Submission":
         """Our own variables are left out, since the run has stored the settings that they gave."""
-        secret = {
-            n: v for n, v in shell.items() if n == "SIGNOFF_ON_END" or may_be_secret(n, v) or redactor.text(v) != v
-        }
+        secret = {n: v for n, v in shell.items() if n == "SIGNOFF_ON_END" or is_secret(n, v) or redactor.text(v) != v}
         kept = {name: value for name, value in shell.items() if name not in secret and not name.startswith("SIGNOFF_")}
         return cls(kept, {name: _mark(name, value) for name, value in secret.items() if name not in _OUR_STORE})
 
