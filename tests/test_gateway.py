@@ -17,7 +17,7 @@ PATCH = "*** Begin Patch\n*** Delete File: slug.py\n*** Add File: mended.py\n+sp
 
 @pytest.fixture
 def provider(rig):
-    rig.env["OPENAI_API_KEY"] = KEY
+    rig.env["SIGNOFF_PROVIDER_API_KEY"] = KEY
     with Upstream(rig.answer) as made:
         made.accepts = lambda token: token in (KEY, JUDGE_KEY)
         yield made
@@ -34,7 +34,7 @@ def test_opencode_and_the_judge_send_only_what_is_new_and_a_compaction_outlives_
     judge = ("--judge-wire", "stateful", "--judge-url", provider.url, "--judge-model", "judge")
     outcome = rig.run(*stateful(provider), *judge, "--max-turns", 2, engine="opencode", judge=False)
     run = outcome.ended("exhausted", turns=2)["run"]
-    assert f"over the stateful wire to {provider.url}, with OPENAI_API_KEY" in outcome.err
+    assert f"over the stateful wire to {provider.url}, with the key that you set for it" in outcome.err
     calls = {
         model: [c.is_incremental for c in provider.calls if c.sent["model"] == model] for model in ("agent", "judge")
     }

@@ -307,7 +307,7 @@ def test_an_expired_sign_in_is_refreshed_once(client, home):
     with MockIssuer() as issuer:
         issuer.sign_in(home, client.provider.url)
         client.provider.accepts = issuer.is_valid
-        client.start(find_login(home, client.provider.url, None, KEY))
+        client.start(find_login(home, client.provider.url, None))
         client.fields |= {"temperature": 1, "max_output_tokens": 9}
         sent = client.ask(say="Go.").sent
         assert (sent["input"][0]["role"], sent["tools"][0]["type"]) == ("developer", "namespace")
@@ -322,9 +322,9 @@ def test_an_expired_sign_in_is_refreshed_once(client, home):
         with pytest.raises(WireError, match="Expired"):
             client.ask(Events([CREATED, DELTA, {"type": "error", "status": 401, "error": "Expired."}]))
         assert issuer.refreshes == 2
-        assert find_login(home, "http://127.0.0.1:1/v1", None, None).name == "no key"
+        assert find_login(home, "http://127.0.0.1:1/v1", None).name == "no key"
 
 
 def test_openai_is_not_called_without_a_login(home):
     with pytest.raises(InputError, match="signoff login"):
-        find_login(home, OPENAI_URL, None, None)
+        find_login(home, OPENAI_URL, None)

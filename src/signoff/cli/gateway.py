@@ -11,6 +11,7 @@ import typer
 from signoff.cli.console import console, styled
 from signoff.cli.options import Flags, with_flags
 from signoff.cli.web import Port
+from signoff.config.addresses import is_openai
 from signoff.config.home import Home
 from signoff.config.layers import checked, load_settings
 from signoff.config.settings import OPENAI_URL, Settings
@@ -32,8 +33,10 @@ def gateway(
     if compat and flags:
         raise InputError(f"--compat uses plain HTTP, where --{next(iter(flags)).replace('_', '-')} means nothing.")
     home = Home.find()
-    settings = load_settings(home, None, flags)[0]
     url = Settings(**checked({"provider_url": upstream}, lambda _: "--upstream")).provider_url or OPENAI_URL
+    # As with `run --provider-url`, SIGNOFF_PROVIDER_API_KEY is for the address that is named. OpenAI has its own key.
+    named = {} if is_openai(url) else {"provider_url": url}
+    settings = load_settings(home, None, {**flags, **named})[0]
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job starts with SIGINT ignored
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

@@ -1,33 +1,47 @@
-"""Finds the judge's key, and keeps our secrets out of the environment that agents and checks get."""
+"""Finds the keys that Signoff sends, and the secrets that it redacts."""
 
 import os
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from pathlib import Path
 
+from dotenv import dotenv_values
+
+from signoff.config.addresses import is_openai, judge_address
+from signoff.config.classifier import is_distinctive, secrets_in
 from signoff.config.home import Home
 from signoff.config.keys import saved_key
 from signoff.config.settings import Settings
+from signoff.config.token_shapes import find_tokens
 from signoff.core.errors import InputError
-
-SHARED_KEY = "OPENAI_API_KEY"
-_PASSWORD = re.compile(r"(?:://[^/:@]*:|password=)([^/@&\s]+)")
-_TRACKER_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN")
+from signoff.core.redact import Redactor
 
 
 def judge_key(settings: Settings) -> str | None:
-    """A key that was saved for the judge comes before OpenAI's usual variable, since the judge may be elsewhere."""
+    """The key for the judge's address: the one that is set, else the one saved for it, else OpenAI's own."""
     if settings.judge_api_key:
         return settings.judge_api_key.get_secret_value()
-    if not settings.judge or not (settings.judge_url or settings.judge_model):
+    if not settings.judge:
         return None
-    return saved_key(Home.find(), "judge") or shared_key()
+    url = judge_address(settings)
+    return saved_key(Home.find(), "judge", url) or openai_key(url)
 
 
-def shared_key() -> str | None:
-    key = os.environ.get(SHARED_KEY, "").strip()
+def provider_key(settings: Settings) -> str | None:
+    """The key for `provider_url`, found as the judge's is."""
+    if not (url := settings.provider_url):
+        return None
+    if settings.provider_api_key:
+        return settings.provider_api_key.get_secret_value()
+    return saved_key(Home.find(), "provider", url) or openai_key(url)
+
+
+def openai_key(url: str | None) -> str | None:
+    """OPENAI_API_KEY, if `url` is OpenAI's own address."""
+    if not is_openai(url):
+        return None
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{SHARED_KEY} is no key: a key is one line of ASCII characters.")
+        raise InputError("OPENAI_API_KEY is no key: a key is one line of ASCII characters.")
     return key or None
 
 
@@ -38,40 +52,15 @@ def tracker_token() -> str:
     return token
 
 
-def provider_key(settings: Settings) -> str | None:
-    return (
-        settings.provider_api_key.get_secret_value()
-        if settings.provider_api_key
-        else saved_key(Home.find(), "provider")
+def secrets_of(root: Path, key: str | None, env: Mapping[str, str] = os.environ) -> Redactor:
+    """A redactor for `key`, for the secrets in the environment and the project's .env files, and for any token."""
+    variables: list[tuple[str, str | None]] = [*{**os.environ, **env}.items()]
+    for file in root.glob(".env*"):
+        if file.is_file() and file.suffix not in (".example", ".sample") and os.access(file, os.R_OK):
+            with file.open(encoding="utf-8-sig", errors="replace") as stream:
+                variables += dotenv_values(stream=stream, interpolate=False).items()
+    redactor = Redactor(find_tokens)
+    redactor.add(
+        key, *(part for name, value in variables for part in secrets_in(name, value or "") if is_distinctive(part))
     )
-
-
-@dataclass(frozen=True)
-class Environment:
-    variables: dict[str, str] = field(repr=False)
-    """What engines and checks get."""
-    shared: dict[str, str] = field(repr=False, default_factory=dict)
-    """Variables that hold the judge's key. An engine gets them only if it signs in with that key too."""
-
-    def without(self, key: str | None) -> "Environment":
-        """For a key that Signoff uses on the agent's behalf."""
-        kept = {name: value for name, value in self.variables.items() if not (key and len(key) >= 8 and key in value)}
-        return Environment(kept, self.shared)
-
-    @classmethod
-    def without_secrets(cls, variables: Mapping[str, str], key: str | None) -> "Environment":
-        tokens = [token for name in _TRACKER_TOKENS if len(token := variables.get(name, "").strip()) >= 8]
-        ours = {n for n, v in variables.items() if n in _TRACKER_TOKENS or any(token in v for token in tokens)}
-        ours |= _with_the_database_password(variables)
-        theirs = {n: v for n, v in variables.items() if not n.startswith("SIGNOFF_") and n not in ours}
-        shared = {name: value for name, value in theirs.items() if key and len(key) >= 8 and key in value}
-        return cls({name: value for name, value in theirs.items() if name not in shared}, shared)
-
-
-def _with_the_database_password(variables: Mapping[str, str]) -> set[str]:
-    """A password can be a plain word, such as `postgres`, so a variable that merely contains it is left alone."""
-    if not (database := variables.get("SIGNOFF_DATABASE_URL")):
-        return set()
-    passwords = {variables.get("PGPASSWORD"), *_PASSWORD.findall(database)}
-    named = (name for name, value in variables.items() if "PASS" in name.upper() and value in passwords)
-    return {*named, *(name for name, value in variables.items() if passwords.intersection(_PASSWORD.findall(value)))}
+    return redactor

@@ -2,8 +2,9 @@
 
 from functools import partial
 
+from signoff.config.addresses import bare_model, judge_address
 from signoff.config.home import Home
-from signoff.config.settings import OPENAI_URL, Settings
+from signoff.config.settings import Settings
 from signoff.core.state import State
 from signoff.models.backup import ModelWithBackup
 from signoff.models.base import Model, Recorder
@@ -14,14 +15,15 @@ from signoff.run.launcher import Launcher
 
 
 def endpoint_model(settings: Settings, key: str | None, record: Recorder) -> Model | None:
-    """With a key and a model's name but no address, the endpoint is OpenAI's."""
-    if settings.judge_model and settings.judge_wire == "stateful":
+    """The judge at an address of its own, or None where it is a session of the engine."""
+    if not settings.judge_model or not (url := judge_address(settings)):
+        return None
+    model = bare_model(settings.judge_model, url)
+    if settings.judge_wire == "stateful":
         from signoff.run.gateways import stateful_judge  # slow to import
 
-        return stateful_judge(Home.find(), settings, settings.judge_model, key, record)
-    if not settings.judge_model or not (settings.judge_url or key):
-        return None
-    return ChatModel(settings.judge_url or OPENAI_URL, settings.judge_model, key, settings.silence, record)
+        return stateful_judge(Home.find(), settings, url, model, key, record)
+    return ChatModel(url, model, key, settings.silence, record) if settings.judge_url or key else None
 
 
 def engine_model(settings: Settings, launcher: Launcher, agents_model: str | None, record: Recorder) -> Model:
@@ -44,7 +46,7 @@ def steady_judge(
     record: Recorder,
     state: State | None = None,
 ) -> Model:
-    """The backup is reached in the same way as the first model, so the code and the key go to no new place."""
+    """The backup is at the first model's address or in the engine, so the code and the key go to no new place."""
     endpoint = endpoint_model(settings, key, record)
     model = endpoint or engine_model(settings, launcher, agents_model, record)
     if name := _backup_name(settings):

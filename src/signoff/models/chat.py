@@ -21,7 +21,7 @@ class ChatModel:
     def __init__(self, url: str, model: str, key: str | None, timeout: float, record: Recorder) -> None:
         self.name = f"{model} at {url}"
         self._model, self._timeout, self._record = model, timeout, record
-        self._client = _client(url, key)
+        self._client, self._has_key = _client(url, key), bool(key)
 
     async def reply(self, messages: Sequence[Message]) -> str:
         sent = [{"role": message.role, "content": message.text} for message in messages]
@@ -33,7 +33,10 @@ class ChatModel:
         except TimeoutError:
             raise self._failure(f"no answer in {duration(self._timeout)}") from None
         if response.is_error:
-            ending = ending_for(response.status_code, _complaint(response))
+            complaint = _complaint(response)
+            if response.status_code in (401, 403) and not self._has_key:
+                complaint += " (No key is set for this address. Put its key in SIGNOFF_JUDGE_API_KEY.)"
+            ending = ending_for(response.status_code, complaint)
             wait = retry_after(response.headers.get("retry-after", ""), time.time())
             raise ModelError(self.name, ending.model_copy(update={"retry_after": wait}))
         return self._read(response.text, messages)

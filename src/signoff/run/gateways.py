@@ -5,8 +5,9 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from signoff.config.addresses import bare_model, is_same_server
 from signoff.config.home import Home
-from signoff.config.secrets import provider_key, shared_key
+from signoff.config.secrets import provider_key
 from signoff.config.settings import OPENAI_URL, Settings
 from signoff.core.errors import SignoffError
 from signoff.core.events import EngineEvent, Noticed, TokensUsed
@@ -29,7 +30,7 @@ def agents_upstream(
 ) -> Upstream:
     """The provider's key goes to no other address than the one that it was set for."""
     url = url or settings.provider_url or OPENAI_URL
-    login = find_login(home, url, provider_key(settings) if url == settings.provider_url else None, shared_key())
+    login = find_login(home, url, provider_key(settings) if is_same_server(url, settings.provider_url) else None)
     return Upstream(url, login, settings.silence, tell, sockets=sockets)
 
 
@@ -58,28 +59,23 @@ async def route(engine: Engine, home: Home, settings: Settings, folder: Path) ->
     gateway = stateful_gateway(upstream, catalogue, settings, folder)
     await gateway.open(listen(0))
     engine.companions.push_async_callback(gateway.close)
-    names = [bare(name, upstream.url) for name in (engine.setup.model, settings.model_backup) if name]
+    names = [bare_model(name, upstream.url) for name in (engine.setup.model, settings.model_backup) if name]
     windows = {name: (await catalogue.profile(name)).context_window or settings.context_window for name in names}
     provider = Provider(gateway.url, tuple(windows), gateway.token, stateful=True, windows=windows)
     engine.setup = replace(engine.setup, model=names[0], provider=provider)
     engine.route = f"the stateful wire to {upstream.url}, with {upstream.login.name}"
 
 
-def bare(model: str, url: str) -> str:
-    """opencode's name for a model of OpenAI's is not the one that goes over the wire."""
-    return model.removeprefix("openai/") if url == OPENAI_URL else model
-
-
-def stateful_judge(home: Home, settings: Settings, model: str, key: str | None, record: Recorder) -> ResponsesModel:
+def stateful_judge(
+    home: Home, settings: Settings, url: str, model: str, key: str | None, record: Recorder
+) -> ResponsesModel:
     def tell(event: EngineEvent) -> None:
         if isinstance(event, TokensUsed):
             record(priced(event.model_copy(update={"by": "judge"})))
         elif isinstance(event, Noticed):
             record(event)
 
-    url = settings.judge_url or OPENAI_URL
-    login = find_login(home, url, None if key == shared_key() else key, shared_key())
-    upstream = Upstream(url, login, settings.silence, tell)
+    upstream = Upstream(url, find_login(home, url, key), settings.silence, tell)
     # One attempt, since the judge has retries and a backup of its own.
     conversation = Conversation(upstream, catalogue_of(upstream, home, settings), settings, attempts=1)
-    return ResponsesModel(upstream, conversation, bare(model, url), record)
+    return ResponsesModel(upstream, conversation, model, record)

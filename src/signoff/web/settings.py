@@ -6,10 +6,12 @@ from typing import Any
 
 from nicegui import ui
 
+from signoff.config.addresses import KeyName, is_same_server, key_address
 from signoff.config.editing import update_settings
-from signoff.config.keys import KeyName, forget_key, save_key, saved_key
+from signoff.config.keys import forget_key, save_key, saved_key
 from signoff.config.layers import checked, read_toml
 from signoff.config.settings import Settings
+from signoff.core.errors import InputError
 from signoff.core.text import count, duration
 from signoff.engines.library import Library
 from signoff.jobs.doctor import offered_models
@@ -87,7 +89,7 @@ class Form:
     def _draw_judge(self) -> None:
         with kit.card(
             "Judge",
-            "It is sent your code. A model with no address means OpenAI, if there is a key. Else the engine judges.",
+            "It is sent your code. With no address the engine judges, unless the model and a key are OpenAI's.",
         ):
             self._add("judge", "Judge", ui.switch("Ask a judge after every turn", value=self._settings.judge))
             self._text("judge_url", "Judge's address", "An OpenAI-compatible address")
@@ -125,7 +127,10 @@ class Form:
             self._connection.refresh()
 
         is_set = getattr(self._settings, f"{name}_api_key")
-        standing = "A variable or a file sets it" if is_set else "Saved" if saved_key(self._desk.home, name) else "None"
+        if is_set:
+            standing = "A variable or a file sets it"
+        else:
+            standing = "Saved" if saved_key(self._desk.home, name, key_address(self._settings, name)) else "None"
         with kit.box("picker"):
             field = self._keys[name] = kit.field(label, password=True, placeholder=standing).props("autocomplete=off")
             field.set_enabled(not is_set)
@@ -143,7 +148,24 @@ class Form:
             if name not in self._inputs and name in self._settings.model_fields_set
         }
         typed = Settings(**checked({**self._values(), **keys}, lambda name: self._labels.get(name, "The key")))
+        for name in self._keys:
+            is_moved = not is_same_server(key_address(self._settings, name), key_address(typed, name))
+            if is_moved and not os.environ.get(f"SIGNOFF_{name.upper()}_API_KEY"):
+                others.pop(f"{name}_api_key", None)  # a file holds it for the old address
         return typed.model_copy(update=others)
+
+    def _keys_to_save(self, typed: Settings) -> dict[KeyName, tuple[str, str]]:
+        """Each key with its address. A saved key is saved again when the address changes, so it cannot follow."""
+        keys, before = {}, self._desk.settings(None)
+        for name, field in self._keys.items():
+            old, new = key_address(before, name), key_address(typed, name)
+            if key := (field.value or "").strip():
+                if not new:
+                    raise InputError(f"The {name}'s key is saved for one address. Fill that in too.")
+                keys[name] = key, new
+            elif old and not is_same_server(old, new) and (key := saved_key(self._desk.home, name, old)):
+                keys[name] = key, old
+        return keys
 
     async def _fetch_models(self) -> None:
         desk = self._desk
@@ -154,19 +176,25 @@ class Form:
                     "outlined dense stack-label"
                 )
                 offer.on_value_change(lambda change, field=field: field.set_value(change.value))
-        kit.notify(f"Found {count(len(names), 'model')}." + f" The default is {default}." * bool(default))
+        found = f"Found {count(len(names), 'model')}."
+        kit.notify(f"{found} The default is {default}." if default else found)
 
     async def _save(self) -> None:
         typed, home, values = self._typed(), self._desk.home, self._values()
         check_endpoints(typed)
+        keys = await asyncio.to_thread(self._keys_to_save, typed)
         changes = {name: value for name, value in values.items() if value != self._shown[name]}
         changes |= {name: getattr(typed, name) for name in ("max_turns", "max_cost") if changes.get(name)}
         update_settings(home.settings_file, changes)
         self._shown, said = values, "Saved."
-        for name, field in self._keys.items():
-            if key := (field.value or "").strip():
-                said += f" The {name}'s key is in {await asyncio.to_thread(save_key, home, name, key)}."
+        for name, (key, url) in keys.items():
+            place, field = await asyncio.to_thread(save_key, home, name, key, url), self._keys[name]
+            if url == key_address(typed, name):
+                said += f" The {name}'s key is in {place}."
                 field.value, field.props["placeholder"] = "", "Saved"
+            else:
+                said += f" The {name}'s saved key is for {url}, and is sent nowhere else."
+                field.props["placeholder"] = "None"
         if own := self._desk.root and changes.keys() & read_toml(self._desk.root / "signoff.toml").keys():
             said += f" This project's signoff.toml overrides {', '.join(sorted(own))}."
         after = self._desk.settings(None).model_fields_set

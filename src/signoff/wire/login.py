@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from signoff.chatgpt.account import Account, IssuerDown
+from signoff.config.addresses import is_openai
 from signoff.config.home import Home
-from signoff.config.settings import OPENAI_URL
+from signoff.config.secrets import openai_key
 from signoff.core.errors import InputError, SignoffError
 from signoff.core.text import digest
 from signoff.wire.faults import WireError
@@ -60,15 +61,16 @@ class Plan:
         return True
 
 
-def find_login(home: Home, url: str, own_key: str | None, shared_key: str | None) -> Login:
-    """A sign-in comes before OPENAI_API_KEY, which may be there for another program. It serves its own API alone."""
-    if own_key:
-        return Key(own_key, "the key that you set for it")
+def find_login(home: Home, url: str, key: str | None) -> Login:
+    """A sign-in comes before OPENAI_API_KEY, which may be there for another program. Both serve OpenAI alone."""
+    shared_key = openai_key(url)
+    if key and key != shared_key:
+        return Key(key, "the key that you set for it")
     if (account := Account.find(home)) and account.resource.rstrip("/") == url:
         return Plan(account)
     if shared_key:
         return Key(shared_key, "OPENAI_API_KEY")
-    if url == OPENAI_URL:
+    if is_openai(url):
         raise InputError("The stateful wire needs OPENAI_API_KEY, or a ChatGPT plan: `signoff login`.")
     return Key("none", "no key")  # a local server needs none
 
