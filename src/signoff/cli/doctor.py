@@ -25,8 +25,8 @@ def doctor(flags: Flags, folder: Folder = Path(), as_json: AsJson = False) -> No
         async for result in diagnose(home, folder.resolve(), settings, warnings):
             results.append(result)
             out.print(styled(_MARKS[result.health], (f" {result.part:<9}", "bold"), result.detail), soft_wrap=True)
-            if result.remedy:
-                out.print(styled((f"{'':<11}{result.remedy}", "dim")), soft_wrap=True)
+            for line in result.remedy.splitlines():
+                out.print(styled((f"{'':<11}{line}", "dim")), soft_wrap=True)
         return results
 
     results = asyncio.run(report())

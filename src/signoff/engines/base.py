@@ -4,16 +4,18 @@ import asyncio
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Collection, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from signoff.config.secrets import Environment
+from signoff.config.environment import Environment
 from signoff.core.errors import SignoffError
 from signoff.core.events import EngineEvent, TurnEnded
 from signoff.core.text import one_line
+from signoff.engines import confinement
+from signoff.engines.sign_in import SignIn
 from signoff.sandbox.policy import Policy, created
 from signoff.sandbox.process import PIPE, Child, Output, Sandbox
 
@@ -68,6 +70,10 @@ class Setup:
     """In place of the engine's own system prompt."""
     research: tuple[str, ...] = ()
     """The command of our MCP server, if the agent is offered it."""
+    backup: str | None = None
+    """A second model that it must be able to reach."""
+    may_be_unconfined: bool = False
+    """The user has said --no-sandbox."""
 
     @property
     def research_variables(self) -> dict[str, str]:
@@ -84,15 +90,17 @@ class OwnFiles:
     stand_ins: Sequence[Path] = ()
     throwaway: Sequence[Path] = ()
     """Folders that are empty for this process, and keep nothing that it writes."""
+    logins: Sequence[Path] = ()
+    """Credentials that are hidden from other processes, and that this one signs in with."""
 
 
-def with_own_files(setup: Setup, files: OwnFiles) -> Policy:
-    policy, executable = setup.policy, Path(setup.executable)
+def with_own_files(setup: Setup, files: OwnFiles, sign_in: SignIn) -> Policy:
+    policy, executable, shown = setup.policy, Path(setup.executable), {*files.logins, *sign_in.files}
     return replace(
         policy,
         writable=(*policy.writable, *created(files.data)),
         read_only=(*policy.read_only, *files.settings),
-        hidden=(*policy.hidden, *created(files.throwaway)),
+        hidden=(*(path for path in policy.hidden if path not in shown), *created(files.throwaway)),
         stand_ins=tuple(files.stand_ins),
         wanted=(*policy.wanted, executable, executable.resolve()),
     )
@@ -114,6 +122,10 @@ class Engine(ABC):
         """How its requests reach the model, if we carry them."""
         self.companions = AsyncExitStack()
         """What was started for it, and ends with it."""
+        self.has_own_sandbox = False
+        """Bubblewrap does not confine it, and a trial has shown that a sandbox of its own does."""
+        self._sign_in = SignIn()
+        """What the running process was given, of all that is withheld."""
         self._child: Child | None = None
         self._stderr = Output(4_000)
         self._tasks: list[asyncio.Task[None]] = []
@@ -124,25 +136,48 @@ class Engine(ABC):
     def alive(self) -> bool:
         return self._child is not None and not self._gone
 
+    @property
+    def weaker_protection(self) -> str | None:
+        """What to tell the user where bubblewrap does not confine this engine."""
+        weakness = self.setup.sandbox.weakness
+        return weakness and confinement.weaker_protection(self.name, weakness, has_own_sandbox=self.has_own_sandbox)
+
     async def open(self) -> None:
         """Start the process and settle the model. No model is called."""
-        variables, shared = self.setup.environment.variables, self.setup.environment.shared
-        if self.setup.provider:
-            variables, shared = {**variables, PROVIDER_KEY: self.setup.provider.key}, {}
+        setup = self.setup
         try:
             async with asyncio.timeout(START_TIMEOUT):
-                await self._start(variables | shared)
-                # Only the running engine knows whether it signs in with the judge's key.
-                if shared and not await self._signs_in_with(shared):
-                    await self.close()
-                    await self._start(variables)
-                elif shared:
-                    self.warnings.append(
-                        f"{self.name} signs in with the judge's key ({', '.join(shared)}), so the agent can read it. "
-                        "To prevent that, give the judge another key in SIGNOFF_JUDGE_API_KEY."
-                    )
+                await self._start_with(self.expected_sign_in())
+                # Only the running engine knows for sure what it signs in with.
+                if (needed := await self._settle()) != self._sign_in:
+                    await self._start_with(needed)
         except TimeoutError:
             raise EngineError(f"{self.name} did not start in {START_TIMEOUT} s. {self._last_words()}") from None
+        if setup.role == "judge":  # it has no tools
+            return
+        if setup.sandbox.weakness and not (self.has_own_sandbox or setup.may_be_unconfined):
+            raise confinement.refusal(self.name, setup.sandbox.weakness)
+        self._warn_of_sign_in()
+
+    async def _start_with(self, sign_in: SignIn, placeholders: Collection[str] = ()) -> None:
+        """Start the process, or start it anew. `placeholders` are set to a word that is no secret."""
+        await self._stop()
+        environment = self.setup.environment
+        env = environment.variables | dict.fromkeys(placeholders, "withheld")
+        env |= {name: environment.secrets[name] for name in sign_in.variables}
+        if self.setup.provider:
+            env[PROVIDER_KEY] = self.setup.provider.key
+        self._sign_in = sign_in
+        await self._start(env)
+
+    def _warn_of_sign_in(self) -> None:
+        if ours := sorted(self._sign_in.variables & self.setup.environment.ours):
+            self.warnings.append(
+                f"{self.name} signs in with the judge's key ({', '.join(ours)}), so the agent can read it. "
+                "To prevent that, give the judge another key in SIGNOFF_JUDGE_API_KEY."
+            )
+        if files := sorted(map(str, self._sign_in.files)):
+            self.warnings.append(f"{self.name} signs in with {', '.join(files)}, so the agent can read that.")
 
     async def receive(self) -> EngineEvent | None:
         """None is a sign of life, such as a piece of a reply."""
@@ -177,19 +212,27 @@ class Engine(ABC):
             await self._child.end_strays()
 
     async def close(self) -> None:
+        await self._stop()
+        await self.companions.aclose()
+
+    async def _stop(self) -> None:
         child, tasks, self._child, self._tasks = self._child, self._tasks, None, []
         if child:
             await child.stop()
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await self.companions.aclose()
 
     @abstractmethod
     async def _start(self, env: Mapping[str, str]) -> None: ...
 
     @abstractmethod
-    async def _signs_in_with(self, variables: Mapping[str, str]) -> bool: ...
+    def expected_sign_in(self) -> SignIn:
+        """What it will probably need, going by its settings files."""
+
+    @abstractmethod
+    async def _settle(self) -> SignIn:
+        """Settle the model of the running engine, and return what it needs to reach that and the backup."""
 
     @abstractmethod
     async def new_session(self) -> str: ...
@@ -217,7 +260,7 @@ class Engine(ABC):
     async def models(self) -> list[str]: ...
 
     async def _spawn(self, *arguments: str, env: Mapping[str, str], stdin: int, files: OwnFiles) -> Child:
-        policy = with_own_files(self.setup, files)
+        policy = with_own_files(self.setup, files, self._sign_in)
         command = [self.setup.executable, *arguments]
         child = self._child = await self.setup.sandbox.spawn(command, policy, env, stdin=stdin, stderr=PIPE)
         self._gone, self._stderr = False, Output(4_000)

@@ -6,11 +6,12 @@ from contextlib import suppress
 
 from signoff import __version__
 from signoff.core.events import TurnEnded
-from signoff.engines import codex_config
+from signoff.engines import codex_config, codex_sign_in
 from signoff.engines.base import PROVIDER, RESEARCH, RESEARCH_TIMEOUT, Engine, EngineError, Json, Setup
 from signoff.engines.codex_turn import TurnReader
 from signoff.engines.jsonrpc import Connection
 from signoff.engines.locate import ask_version, check_version, version_in
+from signoff.engines.sign_in import SignIn
 from signoff.sandbox.process import DEVNULL, PIPE
 
 _UNWANTED = ("item/commandExecution/outputDelta", "item/fileChange/outputDelta", "turn/diff/updated")
@@ -24,7 +25,6 @@ class Codex(Engine):
         super().__init__(setup)
         self._rpc: Connection | None = None
         self._config: Json = {}
-        self._own_sandbox = False
         self._thread = self._turn_id = ""
         self._turn: TurnReader | None = None
         self._totals: dict[str, Json] = {}
@@ -55,7 +55,7 @@ class Codex(Engine):
             key for key in (env.get(provider.get("env_key") or ""), provider.get("experimental_bearer_token")) if key
         ]
         self.model = self.setup.model or self._config.get("model") or await self._default_model()
-        self._own_sandbox = not self.setup.sandbox.confines and await self._own_sandbox_works(env)
+        self.has_own_sandbox = not self.setup.sandbox.confines and await self._own_sandbox_works(env)
 
     def _provider(self) -> Json:
         if self.setup.provider:
@@ -73,15 +73,18 @@ class Codex(Engine):
             await trial.process.communicate()
         finally:
             await trial.stop()
-        if trial.process.returncode:
-            self.warnings.append("Codex's own sandbox does not work here either, so nothing confines its commands.")
         return not trial.process.returncode
 
-    async def _signs_in_with(self, variables: Mapping[str, str]) -> bool:
-        provider = self._provider()
-        named = {provider.get("env_key"), *(provider.get("env_http_headers") or {}).values()}
+    def expected_sign_in(self) -> SignIn:
+        return codex_sign_in.expected(self.setup)
+
+    async def _settle(self) -> SignIn:
         account = await self._call("account/read")
-        return not named.isdisjoint(variables) or (account["requiresOpenaiAuth"] and not account["account"])
+        # An account that Codex found with no login file may come from the very variable that it was given.
+        lacks_a_login = account["requiresOpenaiAuth"] and (
+            not account["account"] or not self._sign_in.variables.isdisjoint(codex_sign_in.OPENAI_KEYS)
+        )
+        return codex_sign_in.needed(self.setup, self._config, lacks_a_login=lacks_a_login)
 
     async def _catalogue(self) -> list[Json]:
         return list((await self._call("model/list", limit=1000))["data"])
@@ -96,9 +99,9 @@ class Codex(Engine):
         return sorted({self.model, *listed})
 
     def _thread_parameters(self) -> Json:
-        hidden = [*self.setup.environment.shared, *filter(None, [self._provider().get("env_key")])]
+        hidden = [*self._sign_in.variables, *filter(None, [self._provider().get("env_key")])]
         hidden += (self._config.get("shell_environment_policy") or {}).get("exclude") or []
-        parameters = codex_config.thread_parameters(self.setup, hidden, own_sandbox=self._own_sandbox)
+        parameters = codex_config.thread_parameters(self.setup, hidden, own_sandbox=self.has_own_sandbox)
         return {"model": self.model, **parameters}
 
     async def new_session(self) -> str:

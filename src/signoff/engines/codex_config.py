@@ -14,15 +14,21 @@ from signoff.engines.base import (
     Provider,
     Setup,
 )
+from signoff.sandbox.credentials import store_paths
 from signoff.sandbox.policy import user_home
 
 # What Codex would obey in the user's next session, outside our sandbox.
 _SETTINGS = ("config.toml", "AGENTS.md", "AGENTS.override.md", "hooks.json", "rules", "prompts")
 
 
+def codex_home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CODEX_HOME") or user_home(env) / ".codex")
+
+
 def own_files(setup: Setup, env: Mapping[str, str]) -> OwnFiles:
-    home = Path(env.get("CODEX_HOME") or user_home(env) / ".codex")
-    return OwnFiles([home], [setup.project / ".codex", *(home / name for name in _SETTINGS)])
+    home = codex_home(env)
+    settings = [setup.project / ".codex", *(home / name for name in _SETTINGS)]
+    return OwnFiles([home], settings, logins=store_paths(env, "codex"))
 
 
 def thread_parameters(setup: Setup, hidden_variables: list[str], *, own_sandbox: bool) -> Json:

@@ -2,7 +2,8 @@
 
 from signoff.config.settings import EngineName
 from signoff.engines import codex_config, opencode_config
-from signoff.engines.base import Engine, OwnFiles, Setup
+from signoff.engines.base import Engine, Setup, with_own_files
+from signoff.sandbox.policy import Policy
 
 
 def create_engine(name: EngineName, setup: Setup) -> Engine:
@@ -16,7 +17,9 @@ def create_engine(name: EngineName, setup: Setup) -> Engine:
     return Opencode(setup)
 
 
-def own_files(name: EngineName, setup: Setup) -> OwnFiles:
-    return (opencode_config.own_files if name == "opencode" else codex_config.own_files)(
-        setup, setup.environment.variables
-    )
+def access_for(name: EngineName, setup: Setup) -> tuple[Policy, dict[str, str]]:
+    """The policy and the further variables for a process that will start this engine itself."""
+    sign_in, environment = create_engine(name, setup).expected_sign_in(), setup.environment
+    files = (opencode_config.own_files if name == "opencode" else codex_config.own_files)(setup, environment.variables)
+    secrets = {variable: environment.secrets[variable] for variable in sign_in.variables}
+    return with_own_files(setup, files, sign_in), secrets

@@ -6,7 +6,6 @@ import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import httpx2
@@ -16,12 +15,16 @@ from signoff.core.text import one_line, some
 from signoff.engines import opencode_config
 from signoff.engines.base import NOBODY_HERE, RESEARCH, Engine, EngineError, Json, Setup
 from signoff.engines.locate import ask_version, check_version
+from signoff.engines.opencode_sign_in import OpencodeSignIn, recent_models
 from signoff.engines.opencode_turn import TurnReader
-from signoff.sandbox.policy import xdg_folder
+from signoff.engines.sign_in import SignIn
 from signoff.sandbox.process import DEVNULL, Output
 
 _MOST_STARTS = 4
 _FIRST_RETRY = 3
+_HOSTED = "opencode"
+"""The provider that needs no login."""
+_MAY_BE_A_KEY = re.compile(r"\w+_(?:KEY|TOKEN|PAT|BEDROCK|KEY_ID)")
 _LOST_A_RACE = re.compile(r"Failed query|database is locked")
 """Several that start at once, as in a swarm, each try to create or upgrade their one database."""
 
@@ -34,6 +37,8 @@ class Opencode(Engine):
         self._http: httpx2.AsyncClient | None = None
         self._providers: dict[str, Json] = {}
         self._catalogue: dict[str, Json] = {}
+        self._defaults: dict[str, str] = {}
+        self._keys = OpencodeSignIn(setup)
         self._session = ""
         self._turn: TurnReader | None = None
         self._steering = asyncio.Lock()
@@ -60,7 +65,46 @@ class Opencode(Engine):
         }
         keys = (key for p in self._providers.values() for key in (p.get("key"), p["options"].get("apiKey")))
         self.secrets = [password, *(key for key in keys if isinstance(key, str))]
-        self.model = self.known(self.setup.model or await self._default_model(env, offer["default"]))
+        self._defaults = offer["default"]
+
+    def expected_sign_in(self) -> SignIn:
+        return self._keys.expected()
+
+    async def _settle(self) -> SignIn:
+        untried = list(filter(_MAY_BE_A_KEY.fullmatch, self.setup.environment.secrets.keys() - self._sign_in.variables))
+        has_placeholders = bool(untried) and not self.setup.provider and not await self._offers_the_models()
+        if has_placeholders:  # opencode offers a provider only if a variable for its key is set
+            await self._start_with(self._sign_in, untried)
+        self.model = self.known(self.setup.model or await self._default_model())
+        models = [self.model, *self._matches(self.setup.backup)[:1]]
+        names = {model.partition("/")[0] for model in models}
+        # A key from opencode's own login comes before one in a variable.
+        needed = self._keys.needed(
+            {
+                name: () if self._providers[name].get("source") == "api" else self._providers[name]["env"]
+                for name in names
+            }
+        )
+        if has_placeholders:
+            await self._start_with(needed)
+        return needed
+
+    async def _offers_the_models(self) -> bool:
+        """Whether it has the models that were asked for or, where none was, one of a provider of the user's."""
+        if self.setup.backup and not self._matches(self.setup.backup):
+            return False
+        if model := self.setup.model or await self._configured_model():
+            return bool(self._matches(model))
+        if recent := recent_models(self.setup):
+            return recent[0] in self._catalogue
+        return bool(self._providers.keys() - {_HOSTED})
+
+    def _warn_of_sign_in(self) -> None:
+        super()._warn_of_sign_in()
+        if names := self._keys.withheld_from_mcp(self._sign_in):
+            self.warnings.append(
+                f"An MCP server in opencode's settings goes without {some(names)}. To allow that, pass --pass-env NAME."
+            )
 
     async def _start_research(self) -> None:
         """Asking for the status starts the servers, which would otherwise hold up the first turn."""
@@ -93,34 +137,39 @@ class Opencode(Engine):
         except (EngineError, KeyError, TypeError):  # this way takes a second longer
             return await asyncio.to_thread(ask_version, self.setup.executable)
 
-    async def _default_model(self, env: Mapping[str, str], defaults: dict[str, str]) -> str:
-        """opencode's own choice. We name it in every prompt, so the model that we announce is the one used."""
+    async def _configured_model(self) -> str | None:
         config = await self._call("GET", "/config")
-        if configured := config.get("agent", {}).get("build", {}).get("model") or config.get("model"):
-            return str(configured)
-        recent = _recent_models(xdg_folder(env, "STATE", ".local/state") / "opencode/model.json")
+        model = config.get("agent", {}).get("build", {}).get("model") or config.get("model")
+        return str(model) if model else None
+
+    async def _default_model(self) -> str:
+        """opencode's own choice. We name it in every prompt, so the model that we announce is the one used."""
+        if configured := await self._configured_model():
+            return configured
+        config, defaults = await self._call("GET", "/config"), self._defaults
         # The user's own providers come before the hosted one that needs no login.
-        providers = sorted(defaults, key=lambda name: (name not in config.get("provider", {}), name == "opencode"))
-        for model in (*recent, *(f"{name}/{defaults[name]}" for name in providers)):
+        providers = sorted(defaults, key=lambda name: (name not in config.get("provider", {}), name == _HOSTED))
+        for model in (*recent_models(self.setup), *(f"{name}/{defaults[name]}" for name in providers)):
             if model in self._catalogue:
                 return model
         raise EngineError("opencode has no model. Sign in with `opencode auth login`.")
 
-    def known(self, model: str) -> str:
+    def _matches(self, model: str | None) -> list[str]:
+        """The full names that `model` could stand for."""
+        if not model:
+            return []
+        if model in self._catalogue:
+            return [model]
         spellings = {model, model.removeprefix("openai/")} if self.route else {model}
-        matches = [name for name in self._catalogue if name.partition("/")[2] in spellings]
-        if model in self._catalogue or len(matches) == 1:
-            return model if model in self._catalogue else matches[0]
+        return [name for name in self._catalogue if name.partition("/")[2] in spellings]
+
+    def known(self, model: str) -> str:
+        if len(matches := self._matches(model)) == 1:
+            return matches[0]
         raise EngineError(
             f"opencode has no model “{model}”. It has {some(matches or self._catalogue) or 'none'}; "
             "`signoff engines models` lists them."
         )
-
-    async def _signs_in_with(self, variables: Mapping[str, str]) -> bool:
-        provider = self._providers[self.model.partition("/")[0]]
-        described = json.dumps([provider.get("key"), provider["options"]])
-        by_variable = provider.get("source") == "env" and not variables.keys().isdisjoint(provider["env"])
-        return by_variable or any(value in described for value in variables.values())
 
     async def models(self) -> list[str]:
         return sorted(self._catalogue)
@@ -192,8 +241,8 @@ class Opencode(Engine):
     async def interrupt(self) -> None:
         await self._call("POST", f"/session/{self._session}/abort")
 
-    async def close(self) -> None:
-        await super().close()
+    async def _stop(self) -> None:
+        await super()._stop()
         if self._http:
             await self._http.aclose()
 
@@ -266,10 +315,3 @@ class Opencode(Engine):
             refusal = opencode_config.refusal(self.setup, request)
             reply = {"reply": "reject", "message": refusal} if refusal else {"reply": "once"}
             await self._call("POST", f"/permission/{request['id']}/reply", reply)
-
-
-def _recent_models(file: Path) -> list[str]:
-    try:
-        return [f"{entry['providerID']}/{entry['modelID']}" for entry in json.loads(file.read_bytes())["recent"]]
-    except (OSError, ValueError, KeyError, TypeError):
-        return []

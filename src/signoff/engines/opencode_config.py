@@ -10,6 +10,7 @@ from pathlib import Path
 
 from signoff.config.files import write_text
 from signoff.engines.base import PROVIDER, PROVIDER_KEY, RESEARCH, EngineError, Json, OwnFiles, Provider, Role, Setup
+from signoff.sandbox.credentials import store_paths
 from signoff.sandbox.loopback import HOST
 from signoff.sandbox.policy import created, user_home, xdg_folder
 
@@ -110,6 +111,7 @@ def own_files(setup: Setup, env: Mapping[str, str]) -> OwnFiles:
         throwaway=[data[0] / name for name in _TRACES if setup.role == "examine"],
         settings=[*folders, *(setup.project / name for name in _PROJECT_FILES)],
         stand_ins=[folder / ".gitignore" for folder in folders],  # it does not start if it cannot write one
+        logins=store_paths(env, "opencode"),
     )
 
 

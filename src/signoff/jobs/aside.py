@@ -6,22 +6,29 @@ from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
 
+from signoff.config.environment import Environment
 from signoff.config.files import remove_folder
 from signoff.config.home import Home
-from signoff.config.secrets import Environment, judge_key
+from signoff.config.secrets import judge_key, secrets_of
 from signoff.config.settings import Settings
 from signoff.jobs.judges import steady_judge
-from signoff.jobs.prepare import check_endpoints, secrets_of
+from signoff.jobs.prepare import check_endpoints
 from signoff.models.base import Message
 from signoff.run.launcher import Launcher
+from signoff.sandbox.credentials import checked_readable
 
 
 @contextmanager
-def passing_launcher(home: Home, root: Path, settings: Settings) -> Iterator[Launcher]:
+def passing_launcher(home: Home, root: Path, settings: Settings, *, all_keys: bool = False) -> Iterator[Launcher]:
+    """With `all_keys` nothing is withheld, so that an engine that is asked no question can list every provider."""
+    environment = Environment.without_secrets(os.environ, judge_key(settings), settings.pass_env)
+    if all_keys:
+        environment = Environment(environment.variables | environment.secrets)
+    settings = settings.model_copy(update={"readable": checked_readable(settings.readable, home)})
     home.create()
     scratch = home.scratch(f"aside-{token_hex(4)}")
     try:
-        yield Launcher(home, settings, Environment.without_secrets(os.environ, judge_key(settings)), root, scratch)
+        yield Launcher(home, settings, environment, root, scratch)
     finally:
         remove_folder(scratch)
 

@@ -2,13 +2,14 @@
 
 import shlex
 import shutil
+import sys
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from signoff.config.home import Home
-from signoff.config.secrets import judge_key, provider_key
+from signoff.config.secrets import judge_key, provider_key, secrets_of
 from signoff.config.settings import Settings
 from signoff.core.brief import Brief, Target
 from signoff.core.errors import InputError, SignoffError
@@ -19,23 +20,25 @@ from signoff.engines.base import Engine
 from signoff.engines.locate import find, preferred
 from signoff.jobs.aside import forget, passing_launcher
 from signoff.jobs.judges import endpoint_model, engine_model
-from signoff.jobs.prepare import check_endpoints, secrets_of
+from signoff.jobs.prepare import check_endpoints
 from signoff.models.base import Message, Model, ModelError
 from signoff.models.chat import served_models
 from signoff.models.session import SessionModel
 from signoff.prompts import render
 from signoff.run.launcher import Launcher, uses_the_gateway
-from signoff.sandbox.process import Sandbox
 from signoff.workspace.git import run_git
 
 ANSWER_TIMEOUT = 90
 _OLDEST_GIT = (2, 32)  # the first that can be told to ignore the user's settings
 _TRIAL = Brief(targets=(Target(text="hello.txt contains the word hello."),))
 _TRIAL_EVIDENCE = "The agent added hello.txt, which holds one line: hello\n\nGive your verdict."
-_MEND_SANDBOX = (
-    "On Linux, install the package bubblewrap, and let it make user namespaces (on Ubuntu 24.04 that takes an "
-    "AppArmor profile). On macOS and Windows, prefer --engine codex, which has a sandbox of its own."
-)
+_MEND_SANDBOX = """\
+Install the package bubblewrap, and let it make user namespaces. On Ubuntu 24.04 that takes an AppArmor profile:
+sudo apt update
+sudo apt install bubblewrap apparmor-profiles apparmor-utils
+sudo install -m 0644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/bwrap-userns-restrict
+sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"""
+_MEND_SANDBOX_ELSEWHERE = "bubblewrap is for Linux alone. Prefer --engine codex, which has a sandbox of its own."
 _SIGN_IN = {"opencode": ("auth", "login"), "codex": ("login",)}
 _MEND_JUDGE = (
     "Check --judge-url (it mostly ends in /v1), --judge-model and SIGNOFF_JUDGE_API_KEY, "
@@ -54,19 +57,15 @@ class Diagnosis:
 async def diagnose(home: Home, root: Path, settings: Settings, warnings: Sequence[str]) -> AsyncIterator[Diagnosis]:
     check_endpoints(settings)
     redactor = secrets_of(root, judge_key(settings))
-    redactor.add(settings.provider_url and provider_key(settings))
+    redactor.add(provider_key(settings))
     for warning in warnings:
         yield Diagnosis("settings", "weak", warning)
     yield _git(root)
-    weakness = Sandbox(wanted=settings.sandbox).weakness
-    yield (
-        Diagnosis("sandbox", "weak", weakness, _MEND_SANDBOX)
-        if weakness
-        else Diagnosis("sandbox", "ok", "bubblewrap works")
-    )
     with passing_launcher(home, root, settings) as launcher:
-        engine, model = await _engine(launcher, settings)
-        for result in (engine, await _judge(launcher, settings, model)):
+        diagnosis, engine = await _engine(launcher, settings)
+        yield _sandbox(launcher, settings, engine)
+        model = engine.model if engine and diagnosis.health != "broken" else None
+        for result in (diagnosis, await _judge(launcher, settings, model)):
             yield replace(result, detail=redactor.text(result.detail))
 
 
@@ -78,7 +77,7 @@ async def offered_models(home: Home, root: Path, settings: Settings) -> tuple[li
         return await upstream_models(home, settings), settings.model or ""
     if settings.provider_url:
         return await served_models(settings.provider_url, provider_key(settings)), settings.model or ""
-    with passing_launcher(home, root, settings) as launcher:
+    with passing_launcher(home, root, settings, all_keys=True) as launcher:
         engine = await launcher.engine("judge", None)
         try:
             return await engine.models(), engine.model
@@ -96,7 +95,23 @@ def _git(root: Path) -> Diagnosis:
     return Diagnosis("git", "ok", f"git {version}")
 
 
-async def _engine(launcher: Launcher, settings: Settings) -> tuple[Diagnosis, str | None]:
+def _sandbox(launcher: Launcher, settings: Settings, engine: Engine | None) -> Diagnosis:
+    if not (weakness := launcher.sandbox.weakness):
+        return Diagnosis("sandbox", "ok", "bubblewrap works")
+    if not settings.sandbox:
+        return Diagnosis("sandbox", "weak", weakness, "Remove --no-sandbox, or the setting `sandbox`.")
+    remedy = _MEND_SANDBOX if sys.platform == "linux" else _MEND_SANDBOX_ELSEWHERE
+    if engine and engine.has_own_sandbox:
+        return Diagnosis("sandbox", "weak", f"{weakness}, so only Codex's own sandbox confines the agent.", remedy)
+    if not engine and preferred(settings, launcher.home) == "codex":
+        detail = f"{weakness}. Unless Codex's own sandbox works, a run would be refused without --no-sandbox."
+        return Diagnosis("sandbox", "weak", detail, remedy)
+    detail = f"{weakness}. Nothing else confines the agent, so a run would be refused without --no-sandbox."
+    return Diagnosis("sandbox", "broken", detail, remedy)
+
+
+async def _engine(launcher: Launcher, settings: Settings) -> tuple[Diagnosis, Engine | None]:
+    """The engine comes back closed, if it started at all."""
     try:
         engine = await launcher.engine("judge", settings.model)
     except SignoffError as error:
@@ -114,10 +129,10 @@ async def _engine(launcher: Launcher, settings: Settings) -> tuple[Diagnosis, st
     except ModelError as error:
         return Diagnosis(
             "engine", "broken", f"{name}: {error.ending.detail}", _mend_engine(launcher.home, settings)
-        ), None
+        ), engine
     return Diagnosis(
         "engine", "weak" if engine.warnings else "ok", " ".join([f"{name} answers.", *engine.warnings])
-    ), engine.model
+    ), engine
 
 
 def _mend_engine(home: Home, settings: Settings) -> str:

@@ -46,7 +46,7 @@ async def offers(home: Home, root: Path, settings: Settings) -> list[Offer]:
     if settings.provider_url or uses_the_gateway(settings, home):
         names, default = await offered_models(home, root, settings)
         return [_offer(name, urlsplit(settings.provider_url or OPENAI_URL).netloc, default, {}) for name in names]
-    with passing_launcher(home, root, settings) as launcher:
+    with passing_launcher(home, root, settings, all_keys=True) as launcher:
         engine = await launcher.engine("judge", None)
         try:
             names, default = await engine.models(), engine.model

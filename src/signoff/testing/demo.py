@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from signoff.config.files import remove_folder
+from signoff.sandbox.process import Sandbox
 from signoff.testing.scratch_home import scratch_environment, write_files
 from signoff.testing.script import Command, Request, Step, Tool, Words
 from signoff.testing.server import serve
@@ -66,7 +67,7 @@ bill.py splits a bill, and loses the cents that do not divide evenly.
 DRAFT = "## TARGET\nMake the bill splitting better, since cents go missing.\n"
 _PLAN = "1. Read bill.py.\n2. Share the remainder of the division out.\n3. Run `python -m unittest`."
 _GATE = {"name": "no cent is lost", "status": "open", "ref": 1, "definition": "The shares add up to the bill."}
-_YES = "[MET] 1 — the agent says so\nNEXT_ACTION: none\nDONE: yes"
+_YES = "[MET] 1 — the agent says so\n[KEPT] R1 — the agent says so\nNEXT_ACTION: none\nDONE: yes"
 # By words of the prompt that each one answers.
 _ASIDES = {
     "Rewrite the owner's draft": PROTOCOL,
@@ -108,6 +109,8 @@ def stage(opencode: str | None, pace: float) -> Iterator[tuple[Path, dict[str, s
             _python_shim(scratch / "bin")
             path = os.pathsep.join([str(scratch / "bin"), str(Path(sys.executable).parent), os.environ.get("PATH", "")])
             agent = {"engine": "opencode", "opencode_executable": opencode, "max_turns": 5}
+            # The agent only plays our script, so it may run where bubblewrap does not work.
+            agent["sandbox"] = Sandbox(wanted=True).confines
             judge = {"judge_url": url, "judge_model": JUDGE, "judge_api_key": "none"}
             yield scratch, scratch_environment(scratch, url, path, [AGENT]), agent | judge
     finally:
