@@ -42,8 +42,8 @@ def test_extra_spaces():
 PYTEST = "python -m pytest -q"
 QUICK_CHECK = "grep -q split slug.py"
 PROJECT = {"slug.py": BROKEN, "tests/test_slug.py": TESTS, ".gitignore": ".env\nbuild/\n"}
-YES = "[MET] 1 — it is right\nNEXT_ACTION: none\nDONE: yes"
-NO = "[UNMET] 1 — not yet\nNEXT_ACTION: try splitting on spaces\nDONE: no"
+YES = "[MET] 1 — it is right\n[KEPT] R1 — it is small\nNEXT_ACTION: none\nDONE: yes"
+NO = "[UNMET] 1 — not yet\n[KEPT] R1 — it is small\nNEXT_ACTION: try splitting on spaces\nDONE: no"
 
 
 def put(path, text):

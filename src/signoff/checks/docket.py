@@ -17,7 +17,8 @@ class Hearing:
 
     @property
     def verdict(self) -> str:
-        return next((message.text for message in reversed(self.messages) if message.role == "assistant"), "")
+        """All the answers, since a later one may hold only what an earlier one lacked."""
+        return "\n\n".join(message.text for message in self.messages if message.role == "assistant")
 
 
 class Docket:
@@ -29,6 +30,10 @@ class Docket:
     @property
     def messages(self) -> list[Message]:
         return [message for hearing in self._whole for message in hearing.messages]
+
+    @property
+    def last_verdict(self) -> str:
+        return self._whole[-1].verdict
 
     @property
     def size(self) -> int:

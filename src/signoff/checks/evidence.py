@@ -3,10 +3,13 @@
 import posixpath
 import re
 from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 
 from signoff.core.events import Snapshot
 from signoff.core.text import clip, some
 from signoff.run.context import Run
+from signoff.workspace.unseen import UnseenLines
 
 ITEM_LIMIT = 12_000
 _TREE_LINES = 80
@@ -16,6 +19,15 @@ _SMALLEST_SHARE = 400
 class Evidence:
     def __init__(self, run: Run) -> None:
         self._run, self._history, self._may_be_shown = run, run.workspace.history, run.workspace.may_be_shown
+        folders = (Path(run.state.workspace), run.workspace.root)
+        self._unseen = UnseenLines(self._history, self._may_be_shown, run.state.rules.unseen, folders)
+
+    def without_unseen(self, texts: Sequence[str]) -> list[str]:
+        """What checks printed or the agent said, less the lines of files that the user keeps from models."""
+        return self._unseen.out_of_output(texts, self._run.state.start, self._run.state.latest)
+
+    def _without_copies(self, code: str) -> str:
+        return self._unseen.out_of_code(code, self._run.state.start)
 
     def tree(self, folder: str = "") -> str:
         """The files, with deep folders summed up until the list is short."""
@@ -51,7 +63,7 @@ class Evidence:
             parts.append(f"[Also changed, not shown for lack of room: {some(left_out, 40)}]\n")
         if withheld := len(changed) - len(shown) - len(left_out):
             parts.append(f"[{withheld} more changed, which the user keeps from models]\n")
-        return "".join(parts)
+        return self._without_copies("".join(parts))
 
     def answer(self, request: str) -> str:
         verb, _, argument = request.strip("`* ").partition(" ")
@@ -65,7 +77,7 @@ class Evidence:
         }
         if verb not in answers or "\0" in argument:
             return f"That is not a request that can be answered. These can: {', '.join(answers)}."
-        return clip(answers[verb](argument), ITEM_LIMIT)
+        return self._without_copies(clip(answers[verb](argument), ITEM_LIMIT))
 
     def _path(self, text: str) -> str:
         path = posixpath.normpath(text.removeprefix(str(self._run.launcher.root)).lstrip("/"))
@@ -97,6 +109,6 @@ class Evidence:
     def _check_output(self, number: str) -> str:
         state = self._run.state
         checks = {str(n): target.check for n, target in enumerate(state.brief.targets, 1) if target.check}
-        return (
-            (state.results[checks[number]].output or "(no output)") if number in checks else "That target has no check."
-        )
+        if number not in checks:
+            return "That target has no check."
+        return self.without_unseen([state.results[checks[number]].output])[0] or "(no output)"

@@ -8,7 +8,7 @@ from signoff.checks.evidence import Evidence
 from signoff.core.events import CheckStarted, Judged, Snapshot
 from signoff.core.findings import Finding
 from signoff.core.text import CHARS_PER_TOKEN, clip, digest
-from signoff.core.verdict import Verdict, parse_verdict
+from signoff.core.verdict import Mark, Ruling, Verdict, parse_verdict
 from signoff.models.base import Message, Model, ModelError
 from signoff.prompts import render
 from signoff.run.context import Run
@@ -17,6 +17,7 @@ REPLY_LIMIT = 8_000
 AUDIT_TAIL = 5
 _SUMMARY_SHARE = 1 / 8
 _LEAST_ROOM = CHARS_PER_TOKEN / 8
+_OPPOSITES: dict[Mark, Mark] = {"unmet": "met", "violated": "kept"}
 
 
 class Judge:
@@ -25,6 +26,8 @@ class Judge:
         self._rules = Message("system", render("judge", brief=run.state.brief, limits=run.state.limits))
         self._docket = Docket()
         self._shown: Snapshot | None = None
+        self._start = run.state.start
+        """What the diffs in the conversation so far start from."""
         self._messages_shown = 0
         self._room = float(CHARS_PER_TOKEN)
         """Characters for each token of the budgets. It shrinks when the model's window proves too small."""
@@ -37,6 +40,7 @@ class Judge:
         # A check's output holds timings, and so would never be the same twice.
         case = digest(
             self._model.name,
+            state.start.tree,
             state.latest.tree,
             [finding.headline for finding in earlier],
             state.turn.words,
@@ -48,11 +52,12 @@ class Judge:
         else:
             log.record(CheckStarted(label="the judge"))
             verdict = await self._hear(earlier)
-            log.record(Judged(case=case, reply=self._docket.messages[-1].text, verdict=verdict))
+            log.record(Judged(case=case, reply=self._docket.last_verdict, verdict=verdict))
         return []
 
     async def _hear(self, findings: Sequence[Finding]) -> Verdict:
-        if self._docket.size > self._run.settings.judge_history * self._room:
+        has_new_start, self._start = self._start != self._run.state.start, self._run.state.start
+        if has_new_start or self._docket.size > self._run.settings.judge_history * self._room:
             self._compact()
         while True:
             self._docket.open(self._run.state.turns)
@@ -71,19 +76,34 @@ class Judge:
 
     async def criticise_plan(self) -> str:
         self._run.log.record(CheckStarted(label="the judge"))
-        question = render("critique", state=self._run.state, tree=await asyncio.to_thread(self._evidence.tree))
+        question = await asyncio.to_thread(self._plan_question)
         return clip(await self._model.reply([Message("user", self._run.log.redactor.text(question))]), REPLY_LIMIT)
+
+    def _plan_question(self) -> str:
+        state = self._run.state
+        assert state.turn
+        [words] = self._evidence.without_unseen([state.turn.words])
+        return render("critique", state=state, tree=self._evidence.tree(), words=words)
 
     def _question(self, findings: Sequence[Finding]) -> str:
         state, settings = self._run.state, self._run.settings
+        assert state.turn
         since, self._shown = self._shown, state.latest
         messages = state.messages[self._messages_shown :]
         self._messages_shown += len(messages)
-        audit = [entry for entry in state.journal[-AUDIT_TAIL:] if entry.phase == "build"]
+        audit = [f"Turn {one.number}: {one.headline}" for one in state.journal[-AUDIT_TAIL:] if one.phase == "build"]
+        # All at once, since each call reads the unseen files. The template shortens them only afterwards.
+        texts = [state.turn.words, *audit, *(text for one in findings for text in (one.summary, one.detail))]
+        cleaned = dict(zip(texts, self._evidence.without_unseen(texts), strict=True))
+        audit = [cleaned[line] for line in audit]
         return render(
             "judge_turn",
             state=state,
-            findings=findings,
+            findings=[
+                one.model_copy(update={"summary": cleaned[one.summary], "detail": cleaned[one.detail]})
+                for one in findings
+            ],
+            words=cleaned[state.turn.words],
             messages=messages,
             earlier=[] if since else self._docket.summary,
             allowed=[
@@ -96,18 +116,57 @@ class Judge:
         )
 
     async def _verdict(self, question: str) -> Verdict:
-        verdict = await self._ask(question)
-        if requests := verdict.requests[: self._run.state.limits.evidence_items]:
-            evidence = [(request, await asyncio.to_thread(self._evidence.answer, request)) for request in requests]
-            verdict = await self._ask(render("judge_evidence", evidence=evidence))
-        if verdict.done is None:
-            # The second answer may be the missing line alone, so the first one's rulings still count.
-            second = await self._ask(render("judge_again"))
-            verdict = second.model_copy(update={"rulings": (*second.rulings, *verdict.rulings)})
-        return verdict
+        first = await self._ask(question)
+        if not (requests := first.requests[: self._run.state.limits.evidence_items]):
+            return await self._completed(first)
+        evidence = [(request, await asyncio.to_thread(self._evidence.answer, request)) for request in requests]
+        return _revised(first, await self._completed(await self._ask(render("judge_evidence", evidence=evidence))))
+
+    async def _completed(self, verdict: Verdict) -> Verdict:
+        """Asks once more for whatever the answer lacks."""
+        brief = self._run.state.brief
+        targets = _not_ruled_on(verdict, len(brief.targets), "unmet")
+        restrictions = _not_ruled_on(verdict, len(brief.restrictions), "violated")
+        if not targets and not restrictions and verdict.done is not None:
+            return verdict
+        again = render("judge_again", targets=targets, restrictions=restrictions, lacks_done=verdict.done is None)
+        return _joined(verdict, await self._ask(again))
 
     async def _ask(self, text: str) -> Verdict:
         self._docket.add(Message("user", self._run.log.redactor.text(text)))
         reply = await self._model.reply([self._rules, *self._docket.messages])
         self._docket.add(Message("assistant", clip(reply, REPLY_LIMIT) or "(no answer)"))
         return parse_verdict(reply, self._run.state.brief)
+
+
+def _not_ruled_on(verdict: Verdict, total: int, against: Mark) -> list[int]:
+    ruled = {ruling.number for ruling in verdict.rulings if ruling.mark in (against, _OPPOSITES[against])}
+    return [number for number in range(1, total + 1) if number not in ruled]
+
+
+def _joined(first: Verdict, rest: Verdict) -> Verdict:
+    """The second answer adds to the first. It brings no new evidence, so it can take back no ruling and no "no"."""
+    said = [done for done in (first.done, rest.done) if done is not None]
+    return Verdict(
+        rulings=tuple(dict.fromkeys((*first.rulings, *rest.rulings))),
+        next_action=first.next_action or rest.next_action,
+        complexity=first.complexity or rest.complexity,
+        done=all(said) if said else None,
+        proposes_done=not said and rest.proposes_done,
+    )
+
+
+def _revised(before: Verdict, after: Verdict) -> Verdict:
+    """With more evidence the judge may change its mind, but only by saying so."""
+
+    def stands(ruling: Ruling) -> bool:
+        if ruling.mark not in _OPPOSITES:
+            return False
+        if ruling.number is None:
+            return not after.done
+        return all(after.reason(mark, ruling.number) is None for mark in (ruling.mark, _OPPOSITES[ruling.mark]))
+
+    verdict = after.model_copy(update={"rulings": (*after.rulings, *filter(stands, before.rulings))})
+    if before.done is False and after.done is None:
+        return verdict.model_copy(update={"done": False, "proposes_done": False})
+    return verdict

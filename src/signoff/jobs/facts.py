@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pathspec import GitIgnoreSpec
+
 from signoff.config.files import read_text
 from signoff.config.settings import Settings
 from signoff.core.brief import Brief
@@ -14,7 +16,8 @@ from signoff.core.text import clip, one_line
 from signoff.jobs.aside import ask_judge
 from signoff.prompts import render
 from signoff.store.log import Store
-from signoff.workspace.ignore import patterns, unseen_patterns
+from signoff.workspace.ignore import patterns
+from signoff.workspace.unseen import lines_on_disk, quoted_lines, unseen_patterns, without_lines
 
 _NUMBER = re.compile(r"(?<![\w.])(\d{1,3}(?:,\d{3})+|\d+)(\.\d+)?( ?%)?")
 _REPORTS = ("*report*.md", "TASK_STATE.md", "logs/*.md", "reports/*.md")
@@ -33,7 +36,10 @@ class Draft:
 
 
 async def draft_facts(store: Store, root: Path, brief: Brief, settings: Settings) -> Draft:
-    reports = {name: clip(text, 8_000) for name, text in _earlier_reports(store, root)}
+    unseen = patterns(unseen_patterns(root))
+    reports = dict(_earlier_reports(store, root, unseen))
+    private = quoted_lines(lines_on_disk(root, lambda path: not unseen.match_file(path)), list(reports.values()))
+    reports = {name: clip(without_lines(text, private), 8_000) for name, text in reports.items()}
     reply = await ask_judge(store.home, root, settings, render("facts", brief=brief, reports=reports))
     asked = [brief.input, brief.notes, *brief.restrictions, *brief.commands, *(target.text for target in brief.targets)]
     sources = _Sources("\n".join([*asked, *reports.values()]), len(brief.targets))
@@ -48,13 +54,12 @@ async def draft_facts(store: Store, root: Path, brief: Brief, settings: Settings
     return Draft(facts, list(dict.fromkeys(sources.dropped)))
 
 
-def _earlier_reports(store: Store, root: Path) -> Iterator[tuple[str, str]]:
+def _earlier_reports(store: Store, root: Path, unseen: GitIgnoreSpec) -> Iterator[tuple[str, str]]:
     rows = [row for row in store.runs_here() if row.workspace == str(root)]
     for age, row in enumerate(rows[:_MOST_REPORTS]):
         if ended := (state := store.state(row.run)).ended:
             lines = [ended.reason, *(f"{target.text} ({target.state}): {target.evidence}" for target in state.targets)]
             yield f"The last run{' but ' + str(age) if age else ''}", "\n".join(lines)
-    unseen = patterns(unseen_patterns(root))
     names = {
         file.relative_to(root).as_posix()
         for glob in _REPORTS

@@ -51,7 +51,7 @@ def _project(home: Home, root: Path, draft: str, with_digest: bool) -> dict[str,
     words = {word.rstrip(".") for word in re.findall(r"[\w./-]+", draft)}
     named = [path for path in paths if path in words or path.rpartition("/")[2] in words]
     shown = [path for path in (*named, *filter(_ABOUT_THE_PROJECT.fullmatch, paths)) if not (root / path).is_symlink()]
-    more = [f"... and {len(paths) - _MOST_FILES:,} more"] * (len(paths) > _MOST_FILES)
+    more = [f"... and {len(paths) - _MOST_FILES:,} more"] if len(paths) > _MOST_FILES else []
     return {
         "files": "\n".join([*sorted(paths[:_MOST_FILES]), *more]) or "(none)",
         "digest": _digest(root, paths, words) if with_digest else "",
