@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
@@ -11,6 +12,10 @@ from signoff.core.text import harmless
 
 
 class _Console(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        """Makes a plain string as inert as `styled` would."""
+        return super().render_str(harmless(text), **options)
+
     def on_broken_pipe(self) -> None:
         """A run goes on when its reader goes away."""
         self.quiet = True
@@ -27,8 +32,14 @@ def styled(*parts: str | tuple[str, str]) -> Text:
     return Text.assemble(*((harmless(p), "") if isinstance(p, str) else (harmless(p[0]), p[1]) for p in parts))
 
 
+def labelled(label: str, style: str, text: str) -> Text:
+    """Further lines of the text are indented and marked, so that none can pass for a line of ours."""
+    indent = " " * max(len(label) - 2, 0)
+    return styled((label, style), text.replace("\n", f"\n{indent}│ "))
+
+
 def complain(message: str) -> None:
-    console(stderr=True).print(styled(("error: ", "bold red"), message), soft_wrap=True)
+    console(stderr=True).print(labelled("error: ", "bold red", message), soft_wrap=True)
 
 
 def print_json(value: object) -> None:

@@ -2,8 +2,9 @@
 
 from rich.text import Text
 
-from signoff.cli.console import styled
+from signoff.cli.console import labelled, styled
 from signoff.core.events import Event
+from signoff.core.text import escaped
 from signoff.store import lines
 
 _STYLES: dict[lines.Tone, str] = {
@@ -26,5 +27,9 @@ def describe(event: Event, at: float, *, verbose: bool) -> Text | None:
 
 
 def _styled(line: lines.Line) -> Text:
-    label = f"  {line.label:<8} " if line.in_turn else f"{line.label:<9} " if line.text else line.label
-    return styled((label, _STYLES[line.tone]), line.text.replace("\n", "\n" + " " * len(label)))
+    label = escaped(line.label)
+    if line.in_turn:
+        label = f"  {label:<8} "
+    elif line.text:
+        label = f"{label:<9} "
+    return labelled(label, _STYLES[line.tone], line.text)

@@ -15,7 +15,7 @@ from signoff.cli.lines import describe
 from signoff.cli.summary import target_line
 from signoff.core import events as e
 from signoff.core.state import State
-from signoff.core.text import duration, one_line
+from signoff.core.text import duration, escaped, one_line, some
 from signoff.store import views
 from signoff.store.lines import activity
 
@@ -34,15 +34,13 @@ class Progress:
     @contextmanager
     def shown(self, run: str, state: State) -> Iterator[None]:
         if not self._quiet:
-            self._print(styled(("run       ", "dim"), (run, "bold"), f" in {state.workspace}"))
+            self._print(styled(("run       ", "dim"), (run, "bold"), f" in {escaped(state.workspace)}"))
             for number, target in enumerate(state.brief.targets, 1):
                 self._print(styled((f"target {number:<3}", "dim"), one_line(target.text, 200)))
-                origin = " (the project's test command, as the target names none)" * target.bound
-                self._print(
-                    styled(
-                        (f"{'':<10}check: {one_line(target.check or 'none, so the judge decides', 200)}{origin}", "dim")
-                    )
-                )
+                check = one_line(target.check or "none, so the judge decides", 200)
+                if target.bound:
+                    check += " (the project's test command, as the target names none)"
+                self._print(styled((f"{'':<10}check: {check}", "dim")))
             if state.brief.commands:
                 self._print(styled((f"{'tests':<10}", "dim"), _about_tests(state)))
         self._activity = views.reason("queued", state) if state.queued else self._activity
@@ -87,5 +85,5 @@ class Progress:
 
 def _about_tests(state: State) -> str:
     if globs := state.settings.get("tests_may_change"):
-        return f"may change: {', '.join(globs)}"
+        return f"may change: {some(globs, len(globs))}"
     return "must pass as they are now; if the work changes tested behaviour, pass --tests-may-change GLOB"

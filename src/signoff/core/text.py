@@ -1,4 +1,4 @@
-"""Shortening text for logs, prompts and the terminal."""
+"""Makes text short and inert, for logs, prompts, reports and the terminal."""
 
 import hashlib
 import re
@@ -7,7 +7,11 @@ from collections.abc import Iterable
 from markdown_it import MarkdownIt
 
 CHARS_PER_TOKEN = 4
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Control characters but for tab and newline, Unicode's own line breaks, and the marks that set the writing direction.
+_CONTROLS = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"
+_CONTROL = re.compile(f"[{_CONTROLS}]")
+_TO_ESCAPE = re.compile(rf"[{_CONTROLS}\t\n]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 NOTHING = re.compile(r"\W*(?:none|n/?a|nothing)?\W*", re.IGNORECASE)
 """What people and models write where they have nothing to say."""
 
@@ -24,19 +28,26 @@ def clip(text: str, limit: int) -> str:
 
 
 def harmless(text: str) -> str:
-    """Without what would steer a terminal, or turn the direction of writing around."""
-    return _CONTROL.sub("", text)
+    """Removes what would steer a terminal or turn the direction of writing around. Newlines and tabs stay."""
+    return _CONTROL.sub("", _COLOUR.sub("", text))
+
+
+def escaped(name: str) -> str:
+    r"""Spells out control characters, as in `a\nb\x1b`, so that a name is inert and can still be told from others."""
+    return _TO_ESCAPE.sub(lambda found: found[0].encode("unicode_escape").decode(), name)
 
 
 def one_line(text: str, limit: int = 120) -> str:
-    line = " ".join(text.split())
+    """Prose or output as one inert line. For a name, whose white space matters, use `escaped`."""
+    line = escaped(" ".join(_COLOUR.sub("", text).split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def some(names: Iterable[str], limit: int = 8) -> str:
+    """The first names as one inert line, and how many more there are."""
     names = list(names)
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more
+    return ", ".join(map(escaped, names[:limit])) + more
 
 
 def count(number: int, noun: str) -> str:
