@@ -27,7 +27,9 @@ from signoff.cli import (
 )
 from signoff.cli.console import complain
 from signoff.cli.visual import app as visual_app
-from signoff.core.errors import InputError, SignoffError
+from signoff.config.bugs import is_expected, known_secrets, report_bug
+from signoff.config.home import Home
+from signoff.core.errors import InputError
 
 app = typer.Typer(
     help="Leave a coding agent running. Come back to checked work, or to the true reason why not.",
@@ -90,6 +92,10 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="signoff")
-    except (SignoffError, OSError) as error:
-        complain(str(error))
+    except Exception as error:  # noqa: BLE001 - the user gets a message, and never a traceback
+        if is_expected(error):
+            complain(str(error))
+        else:
+            home = Home.find()
+            complain(report_bug(error, home.state, known_secrets(home)))
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -60,11 +60,22 @@ def save_in(root: Path, file: Path, text: str) -> None:
 
 
 def remove_folder(folder: Path) -> None:
-    """Git and Go leave read-only files and folders, which a plain removal stumbles over."""
+    """Removes as much as it can, and follows no link.
+
+    Git and Go leave read-only files and folders, and an overlay leaves folders that not even their owner may list.
+    """
     shutil.rmtree(folder, ignore_errors=True)
-    if folder.is_dir():
-        for path in folder.rglob("*"):
-            if not path.is_symlink():
-                with suppress(OSError):
-                    path.chmod(stat.S_IRWXU)
-        shutil.rmtree(folder, ignore_errors=True)
+    if not os.path.isdir(folder) or folder.is_symlink():
+        return
+    _make_removable(folder)
+    for parent, folders, files in os.walk(folder):  # it enters a folder only after this has opened it
+        # Only Windows minds a file's mode. Elsewhere it is left alone, since a hard link shares it with another file.
+        for name in folders + files if os.name == "nt" else folders:
+            _make_removable(Path(parent, name))
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _make_removable(path: Path) -> None:
+    with suppress(OSError):
+        if not path.is_symlink():
+            path.chmod(stat.S_IRWXU)

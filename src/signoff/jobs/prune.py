@@ -3,9 +3,11 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 from signoff.config.files import remove_folder
 from signoff.core.errors import InputError
+from signoff.run import disk
 from signoff.store.log import RunRow, Store
 from signoff.workspace.history import History
 from signoff.workspace.loan import recover
@@ -31,17 +33,30 @@ def prune(store: Store, rows: Sequence[RunRow]) -> None:
     for row in store.runs():
         if not chosen.isdisjoint([row.run, row.parent]):
             by_workspace[store.folder(row)].append(row.run)
-    for workspace, runs in by_workspace.items():
-        with claim(store.home, workspace):
-            history = History(store.home, workspace)
-            recover(history, workspace)
-            for run in runs:
-                store.delete(run)
-                remove_folder(store.home.run_folder(run))
-                remove_folder(store.home.scratch(run))
-                remove_folder(store.home.fork(run))
-            git = history.git
-            if git.folder.exists() and any(row.workspace == str(workspace) for row in store.runs_here()):
-                git.forget(runs)
-            else:
-                remove_folder(git.folder)
+    reserve = disk.room_to_prune(store.home)
+    reserve.release()
+    try:
+        for workspace, runs in by_workspace.items():
+            with claim(store.home, workspace):
+                _delete(store, workspace, runs)
+    finally:
+        if store.runs():
+            reserve.hold()
+
+
+def _delete(store: Store, workspace: Path, runs: list[str]) -> None:
+    """The files go first: on a full disk that makes the room which the log and git need in order to shrink."""
+    home, history = store.home, History(store.home, workspace)
+    for run in runs:
+        for folder in (home.scratch(run), home.fork(run), home.run_folder(run)):
+            remove_folder(folder)
+    recover(history, workspace)
+    git = history.git
+    if git.folder.exists() and any(row.workspace == str(workspace) for row in store.runs_here() if row.run not in runs):
+        git.forget(runs)
+    else:
+        remove_folder(git.folder)
+    for run in runs:
+        store.delete(run)
+    if git.folder.exists():
+        git.repack()

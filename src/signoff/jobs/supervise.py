@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from signoff.config.bugs import is_expected, report_bug
 from signoff.config.files import remove_folder
 from signoff.core.decide import Stop, out_of_time
 from signoff.core.errors import BudgetError, InputError, SignoffError
@@ -97,14 +98,16 @@ async def conduct(job: Job, log: RunLog, mode: Mode, leash: Leash) -> None:
     remove_folder(scratch)
     work = asyncio.create_task(mode(session))
     mail = asyncio.create_task(_read_inbox(log, work, leash))
-    with disk.reserved(scratch):
-        stop = await _outcome(work, log)
-        mail.cancel()
-        with _noting(log, "Not everything could be closed"):
-            await session.processes.aclose()
-        if stop.status == "failed" and (full := disk.fullness(job.root, job.home.state)):
-            stop = Stop("failed", full)
-    with _noting(log, "The last turn's work is in the workspace, but has no checkpoint"):
+    if not disk.fullness(job.home.state):
+        disk.room_to_prune(job.home).hold()
+    with _noting(log, "The last turn's work has no checkpoint"), disk.room_to_end(scratch).held():
+        with disk.room_to_save(scratch).held():
+            stop = await _outcome(work, log)
+            mail.cancel()
+            with _noting(log, "Not everything could be closed"):
+                await session.processes.aclose()
+            if stop.status == "failed" and (full := disk.fullness(job.root, job.home.state)):
+                stop = Stop("failed", full)
         await session.save_last_turn(stop)
     remove_folder(scratch)
     if stop.status == "cancelled" and leash.requeues and not inbox.holds(log.store, log.run, "cancel"):
@@ -137,11 +140,12 @@ def _noting(log: RunLog, consequence: str) -> Iterator[None]:
     """A step of the clean-up may fail, as on a full disk, and the others must still be taken."""
     try:
         yield
-    except (SignoffError, OSError) as error:
+    except Exception as error:  # noqa: BLE001 - the run must still get its ending
+        note = f"{consequence}: {_explain(error, log)}"
         try:
-            log.notice(f"{consequence}: {error}")
+            log.notice(note)
         except SignoffError:
-            log.state.notices.append(log.redactor.text(f"{consequence}: {error}"))
+            log.state.notices.append(log.redactor.text(note))
 
 
 async def _read_inbox(log: RunLog, work: asyncio.Task[Stop], leash: Leash) -> None:
@@ -157,20 +161,19 @@ async def _read_inbox(log: RunLog, work: asyncio.Task[Stop], leash: Leash) -> No
 async def _outcome(work: asyncio.Task[Stop], log: RunLog) -> Stop:
     try:
         return await asyncio.wait_for(work, log.state.limits.max_time - log.state.elapsed)
-    except TimeoutError:
-        return out_of_time(log.state)
     except asyncio.CancelledError:
         return Stop("cancelled", "Stopped on request.")
-    except SignoffError as error:
-        return Stop("exhausted" if isinstance(error, BudgetError) else "failed", str(error))
-    except OSError as error:
-        return Stop("failed", f"A file could not be used: {error}")
+    except BudgetError as error:
+        return Stop("exhausted", str(error))
     except Exception as error:  # noqa: BLE001 - even after a bug of ours, the engine is stopped and the work is saved
-        return Stop("failed", f"Signoff met a bug of its own: {error!r}, {_place_of(error)}.")
+        if isinstance(error, TimeoutError) and work.cancelled():  # or else the work has raised it
+            return out_of_time(log.state)
+        return Stop("failed", _explain(error, log))
 
 
-def _place_of(error: Exception) -> str:
-    trace = error.__traceback__
-    while trace and trace.tb_next:
-        trace = trace.tb_next
-    return f"in {Path(trace.tb_frame.f_code.co_filename).name}, line {trace.tb_lineno}" if trace else ""
+def _explain(error: Exception, log: RunLog) -> str:
+    if not is_expected(error):
+        return report_bug(error, log.store.home.run_folder(log.run), log.redactor)
+    if isinstance(error, OSError) and error.filename:
+        return f"A file could not be used: {error}"
+    return str(error)

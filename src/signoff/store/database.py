@@ -1,10 +1,12 @@
 """Opens the log's database, which is a file or a team's Postgres, and brings it up to our tables."""
 
+import sqlite3
 from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from signoff.config.extras import require
 from signoff.config.home import Home
@@ -14,13 +16,16 @@ from signoff.store.schema import VERSION, metadata
 
 _version = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 _UPGRADE_LOCK = 0x5160FF
+_NO_ROOM_TO_SHARE = ("SQLITE_IOERR_SHMOPEN", "SQLITE_IOERR_SHMSIZE", "SQLITE_FULL")
+_PAGES_AT_ONCE = 32
 
 
 def connect(home: Home) -> sa.Engine:
     if home.database_url:
         return _postgres(home)
     engine = sa.create_engine(sa.URL.create("sqlite", database=str(home.database)), connect_args={"timeout": 30})
-    sa.event.listen(engine, "connect", _configure)
+    sa.event.listen(engine, "do_connect", _open_file)
+    sa.event.listen(engine, "checkin", _close_if_exclusive)
     with engine.connect() as connection:
         is_current = _stored_version(connection) == VERSION
     if not is_current:
@@ -69,9 +74,44 @@ def _postgres(home: Home) -> sa.Engine:
     return engine
 
 
-def _configure(connection: Any, _record: object) -> None:
-    # With a write-ahead log this loses nothing to a killed process, and stays consistent through a power cut.
-    connection.execute("PRAGMA synchronous=NORMAL")
+def _open_file(
+    _dialect: sa.Dialect, entry: ConnectionPoolEntry, arguments: list[Any], options: dict[str, Any]
+) -> sqlite3.Connection:
+    """Even a reader needs room for the file through which processes share the log. An exclusive one does not."""
+
+    def opened(locking: str) -> sqlite3.Connection:
+        connection: sqlite3.Connection = sqlite3.connect(*arguments, **options)
+        try:
+            connection.execute(f"PRAGMA locking_mode={locking}")
+            # With a write-ahead log this loses nothing to a killed process, and stays consistent through a power cut.
+            connection.execute("PRAGMA synchronous=NORMAL")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    try:
+        return opened("NORMAL")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname not in _NO_ROOM_TO_SHARE:
+            raise
+    entry.info["exclusive"] = True
+    return opened("EXCLUSIVE")
+
+
+def _close_if_exclusive(_connection: object, entry: ConnectionPoolEntry) -> None:
+    """It keeps other processes out for as long as it is open."""
+    if entry.info.pop("exclusive", False):
+        entry.invalidate()
+
+
+def shrink(connection: sa.Connection) -> None:
+    """Gives a SQLite file's unused pages back to the disk, in steps so small that a full disk has room for them."""
+    script = f"PRAGMA wal_checkpoint; PRAGMA incremental_vacuum({_PAGES_AT_ONCE});"
+    unused = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
+    for _ in range(0, unused, _PAGES_AT_ONCE):
+        connection.connection.cursor().executescript(script)
+    connection.exec_driver_sql("PRAGMA wal_checkpoint")
 
 
 def _stored_version(connection: sa.Connection) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -26,6 +27,7 @@ from signoff.store.schema import events, runs, submissions
 from signoff.workspace.history import History
 
 Listener = Callable[[Event, State], None]
+_EVENTS_AT_ONCE = 20
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,8 @@ class Store:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sa.exc.DBAPIError as error:
-            cause = one_line(str(error.orig), 300)
+        except (sa.exc.DBAPIError, sqlite3.Error) as error:
+            cause = one_line(str(getattr(error, "orig", error)), 300)
             raise SignoffError(f"The log in {database.place(self.home)} cannot be used: {cause}.") from None
 
     def runs(self, prefix: str = "") -> list[RunRow]:
@@ -173,12 +175,25 @@ class Store:
         return RunLog(self, run, redactor)
 
     def delete(self, run: str) -> None:
+        if not self.is_shared:
+            self._delete_later_events(run)
         with self.transaction() as connection:
             for table in (events, schema.folds, schema.inbox, schema.packs, submissions):
                 connection.execute(table.delete().where(table.c.run == run))
             connection.execute(runs.delete().where(runs.c.id == run))
-            if not self.is_shared:
-                connection.connection.cursor().executescript("PRAGMA incremental_vacuum")
+        if not self.is_shared:
+            with self.transaction() as connection:
+                database.shrink(connection)
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _delete_later_events(self, run: str) -> None:
+        """SQLite needs room for all that one transaction deletes. The newest go first, so what is left still folds."""
+        with self.transaction() as connection:
+            last = connection.scalar(sa.select(sa.func.max(events.c.number)).where(events.c.run == run)) or 0
+        for number in reversed(range(0, last, _EVENTS_AT_ONCE)):
+            with self.transaction() as connection:
+                database.shrink(connection)
+                connection.execute(events.delete().where(events.c.run == run, events.c.number > number))
 
 
 class Reader:

@@ -3,13 +3,17 @@
 import sys
 
 from signoff.config import collector
-from signoff.core.errors import SignoffError
 
 if __name__ == "__main__":
     collector.relax()
+    from signoff.config.bugs import is_expected, known_secrets, report_bug
+    from signoff.config.home import Home
+    from signoff.core.text import one_line
     from signoff.worker import errand
 
+    run, home = sys.argv[1], Home.find()
     try:
-        errand.main(sys.argv[1], lends_keys=bool(sys.argv[2:]))
-    except SignoffError as problem:
-        sys.exit(f"Run {sys.argv[1]}: {problem}")
+        errand.main(run, lends_keys=bool(sys.argv[2:]))
+    except Exception as error:  # noqa: BLE001 - the worker's own log gets a line, and no traceback with secrets
+        problem = str(error) if is_expected(error) else report_bug(error, home.run_folder(run), known_secrets(home))
+        sys.exit(f"Run {run}: {one_line(problem, 2000)}")

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
 from filelock import FileLock
 
+from signoff.config.bugs import ERROR_LOG, is_expected, known_secrets, report_bug
 from signoff.config.home import Home
 from signoff.core.errors import SignoffError
 from signoff.core.text import digest
@@ -36,7 +37,7 @@ class Worker:
     ) -> None:
         """A worker that a person has started lends its models' keys to runs that come with none."""
         self._for_the_team = for_the_team and store.is_shared
-        self._flags = ["lend-keys"] * lends_keys
+        self._flags = ["lend-keys"] if lends_keys else []
         self._store, self._at_once, self._tell = store, at_once, tell
         self._badge = roster.Badge(store)
         self._places = asyncio.Semaphore(at_once)
@@ -125,8 +126,8 @@ class Worker:
                     looked_at = time.monotonic()
                     self._take_over_from_the_dead()
                 self._enqueue(self._tickets())
-            except (SignoffError, sa.exc.SQLAlchemyError) as error:  # such as a full disk, which may pass
-                self._tell(f"The queue cannot be read: {error}")
+            except Exception as error:  # noqa: BLE001 - it may pass, as a full disk does
+                self._tell(f"The queue cannot be read: {self._explain(error)}")
                 self.stopping.wait(10)
             if self.stopping.wait(_POLL):
                 return
@@ -157,14 +158,21 @@ class Worker:
                     await asyncio.sleep(1)
                 elif crashes >= MOST_CRASHES:
                     reason = f"Its process died {crashes} times. It can be resumed."
+                    if (errors := self._store.home.run_folder(run) / ERROR_LOG).exists():
+                        reason += f" See {errors}"
                     await asyncio.to_thread(end_from_outside, self._store, run, "failed", reason)
                 else:
                     await self._run_errand(run)
                     self._tell(f"Run {run}: {self._store.find(run).status}")
                     crashes += not self.stopping.is_set()
-            except (SignoffError, OSError) as error:
-                self._tell(f"Run {run}: {error}")
+            except Exception as error:  # noqa: BLE001
+                self._tell(f"Run {run}: {self._explain(error)}")
                 await asyncio.sleep(5)
+
+    def _explain(self, error: Exception) -> str:
+        if is_expected(error) or isinstance(error, sa.exc.SQLAlchemyError):
+            return str(error)
+        return report_bug(error, self._store.home.state, known_secrets(self._store.home))
 
     async def _run_errand(self, run: str) -> None:
         async with self._places:

@@ -8,7 +8,9 @@ import asyncio
 import os
 import threading
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
+from signoff.config.bugs import known_secrets, report_bug
 from signoff.config.home import Home
 from signoff.core.errors import InputError, SignoffError
 from signoff.core.events import Dequeued, RunResumed
@@ -35,6 +37,10 @@ def main(run: str, *, lends_keys: bool) -> None:
             job = prepare_again(store, store.find(run), {})
         except SignoffError as error:
             end_from_outside(store, run, "failed", str(error))
+            return
+        except Exception as error:  # noqa: BLE001 - trying again would meet the same bug
+            secrets = known_secrets(store.home, Path(store.find(run).workspace))
+            end_from_outside(store, run, "failed", report_bug(error, store.home.run_folder(run), secrets))
             return
         if log := _take(store, job, run):
             if missing:

@@ -26,6 +26,7 @@ quotePath = false
 [gc]
 auto = 0
 """
+_ROOM_FOR_AN_INDEX = 1024 * 1024
 
 
 class GitError(SignoffError):
@@ -114,10 +115,16 @@ class Git:
         draft.replace(ref)
 
     def forget(self, runs: Iterable[str]) -> None:
+        """Deletes the loose objects that only these runs kept. It needs no room on the disk."""
         for run in runs:
             remove_folder(self.folder / "refs/runs" / run)
-        self("repack", "-a", "-d", "-q")
         self("prune", "--expire=now")
+
+    def repack(self) -> None:
+        """Deletes the packed objects that no run keeps, if there is room for the copy that this makes of the rest."""
+        size = sum(file.stat().st_size for file in (self.folder / "objects").glob("*/*"))
+        if shutil.disk_usage(self.folder).free > 2 * size + _ROOM_FOR_AN_INDEX:
+            self("repack", "-a", "-d", "-q")
 
 
 def _link_packs(workspace: Path, target: Path) -> None:
