@@ -115,7 +115,14 @@ def test_an_undone_run_can_be_redone(rig, open_run):
 
 
 @pytest.mark.parametrize(
-    ("status", "turns"), [("failed", 1), ("unverified", 3), ("stalled", 5), ("exhausted", 1), ("cancelled", 0)]
+    ("status", "turns"),
+    [
+        ("failed", 1),
+        ("cancelled", 0),
+        ("stalled", 5),
+        pytest.param("unverified", 3, marks=pytest.mark.thorough),
+        pytest.param("exhausted", 1, marks=pytest.mark.thorough),
+    ],
 )
 def test_a_stopped_run_resumes_with_its_work_and_is_undone_as_a_whole(rig, open_run, status, turns):
     run = open_run(status)
