@@ -14,7 +14,8 @@ from signoff.testing.script import Command, Request, Step, Words
 @contextmanager
 def scratch_rig() -> Iterator[Rig]:
     with TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as folder, Rig(Path(folder)) as rig:
-        rig.judge = lambda _: Words(YES if "split" in rig.read("slug.py") else NO)
+        rig.env["SIGNOFF_WHOLE_SUITE"] = "false"  # what is measured is Signoff, and not the project's tests
+        rig.judge = lambda request: Words(YES if "title.lower().split()" in request.prompt else NO)
         yield rig
 
 

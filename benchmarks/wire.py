@@ -42,7 +42,7 @@ class Meter:
 
 def measure(output, *, refusal=None, lite=False):
     with tempfile.TemporaryDirectory() as folder, Rig(Path(folder)) as rig, Upstream(rig.answer) as provider:
-        rig.env["OPENAI_API_KEY"], meter = KEY, Meter(provider.url)
+        rig.env["SIGNOFF_PROVIDER_API_KEY"], meter = KEY, Meter(provider.url)
         provider.upgrade_status, provider.models = refusal, [{"slug": "agent", "use_responses_lite": lite}]
         rig.write({f"part{n}.txt": SOURCE[n * output :][:output] for n in range(CALLS - 1)})
         rig.agent([*(f"cat part{n}.txt" for n in range(CALLS - 1)), MEND])

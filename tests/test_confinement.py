@@ -106,7 +106,6 @@ def test_without_bubblewrap_opencodes_tools_keep_to_its_rules(rig):
 @pytest.mark.parametrize("variable", ["SIGNOFF_JUDGE_API_KEY", "OPENAI_API_KEY"])
 @pytest.mark.thorough("opencode-SIGNOFF")
 def test_our_secrets_reach_no_shell(rig, engine, variable):
-    del rig.env["SIGNOFF_JUDGE_API_KEY"]
     rig.env |= {variable: JUDGE_KEY, "GH_TOKEN": "made-up-tracker-token"}
     rig.protocol.write_text(protocol(f"{QUICK_CHECK} && ! env | grep -q made-up-"))
     rig.agent(["env", "cat /proc/[0-9]*/environ | tr '\\0' '\\n' | grep made-up-", MEND])
@@ -118,7 +117,6 @@ def test_our_secrets_reach_no_shell(rig, engine, variable):
 
 
 def test_an_engine_that_signs_in_with_the_judges_key_keeps_it_and_nothing_logs_it(rig, engine):
-    del rig.env["SIGNOFF_JUDGE_API_KEY"]
     rig.env["OPENAI_API_KEY"] = JUDGE_KEY
     rig.write({".env": "DB_PASSWORD=made-up-database-word\n"})
     opencode, codex = rig.home / ".config/opencode/opencode.json", rig.home / ".codex/config.toml"

@@ -33,7 +33,7 @@ def pip_install(rig, source=MENDED):
         archive.writestr("slugger-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: slugger\nVersion: 1\n")
         archive.writestr("slugger-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         archive.writestr("slugger-1.dist-info/RECORD", "")
-    return f".venv/bin/python -m pip install -q --no-index {wheel}; {put('slug.py', USES_A_LIBRARY)}"
+    return f".venv/bin/python -m pip install -q --no-compile --no-index {wheel}; {put('slug.py', USES_A_LIBRARY)}"
 
 
 @pytest.mark.parametrize("large", [False, True])

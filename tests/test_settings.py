@@ -4,8 +4,8 @@ import pytest
 from rig import REPOSITORY
 
 from signoff.config.editing import update_settings
+from signoff.config.environment import Environment
 from signoff.config.layers import load_settings
-from signoff.config.secrets import Environment
 from signoff.config.settings import Settings
 from signoff.config.tables import VISUAL_KEYS
 from signoff.core.errors import InputError

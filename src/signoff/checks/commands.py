@@ -8,6 +8,7 @@ from signoff.core.events import BaselineTaken, CommandRan
 from signoff.core.findings import CommandResult, Finding, names
 from signoff.core.text import one_line, some
 from signoff.run.context import Run
+from signoff.sandbox.credentials import withheld_notice
 from signoff.workspace.history import Edits
 
 
@@ -61,6 +62,8 @@ class Commands:
             for result in results
             if not result.passed
         ]
+        if failed:
+            name_withheld_secrets(self._run)
         return failed + metrics
 
     async def run_all(self, commands: list[str]) -> tuple[list[CommandResult], list[Finding]]:
@@ -81,6 +84,13 @@ class Commands:
                     results.append(await tester.run(command))
                 run.log.record(CommandRan(result=results[-1].abridged()))
         return results, list(readings.unmet())
+
+
+def name_withheld_secrets(run: Run) -> None:
+    """For when a check has failed, which may be for the lack of one."""
+    environment = run.launcher.environment
+    if notice := withheld_notice(environment.withheld, run.launcher.credentials, environment.variables):
+        run.log.notice(notice)
 
 
 def _failure(result: CommandResult) -> str:

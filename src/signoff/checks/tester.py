@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from signoff.config.files import remove_folder
 from signoff.core.events import CheckStarted
 from signoff.core.findings import CommandResult
-from signoff.core.text import clip, digest
+from signoff.core.text import clip, digest, one_line
 from signoff.run.context import Run
-from signoff.run.launcher import Launcher
+from signoff.run.launcher import TRANSCRIPT_LIMIT, Launcher
 from signoff.run.stage import Reverts
 from signoff.runners.probe import Probe
 from signoff.sandbox.policy import Policy
@@ -94,7 +94,13 @@ class Tester:
         )
 
     async def _once(self, command: str, policy: Policy) -> CommandResult:
-        return await observe(self._run.launcher, command, policy, self._run.settings.junit)
+        result = await observe(self._run.launcher, command, policy, self._run.settings.junit)
+        if result.was_cut:
+            self._run.log.notice(
+                f"`{one_line(command)}` printed over {TRANSCRIPT_LIMIT // 10**6} MB. Its exit code and its report "
+                "files count, but tests that only the middle of its output names were not compared."
+            )
+        return result
 
 
 async def observe(launcher: Launcher, command: str, policy: Policy, junit: Sequence[str] = ()) -> CommandResult:

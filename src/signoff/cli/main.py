@@ -83,7 +83,10 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    if any((home := Home.find()).merges.glob("*.json")):
+        from signoff.run.folder_writes import settle_all  # it loads the database's library
+
+        settle_all(home)
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from signoff.cli.options import AsJson, RunId, Verbose
 from signoff.config.home import Home
 from signoff.core.errors import InputError
 from signoff.core.limits import Seconds
-from signoff.core.text import count, harmless, one_line, some
+from signoff.core.text import count, escaped, harmless, one_line, some
 
 if TYPE_CHECKING:
     from signoff.store.log import RunRow, Store
@@ -91,6 +91,8 @@ def diff(
     patch = views.patch(state, history, old, new, *(["--stat"] if stat else ["-p", "--binary"]))
     if not turn and (caveat := views.unsaved(state)):
         console(stderr=True).print(styled((caveat, "yellow")))
+    if stat:  # git quotes the control characters of ASCII in a name, and no others
+        patch = "\n".join(map(escaped, patch.decode(errors="backslashreplace").split("\n"))).encode()
     if not sys.stdout.isatty():
         sys.stdout.buffer.write(patch)
         return

@@ -48,7 +48,7 @@ def _print_outcome(out: Console, run: str, status: str, state: State) -> None:
     out.print(
         styled(
             (f"{title}. ", f"bold {STATUS_STYLES.get(status, 'yellow')}"),
-            views.reason(status, state),
+            one_line(views.reason(status, state), 4000),
             (f" (run {run})", "dim"),
         )
     )

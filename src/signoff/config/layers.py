@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from signoff.config.addresses import without_foreign_keys
 from signoff.config.files import read_text
 from signoff.config.home import Home
 from signoff.config.settings import NOT_FOR_A_REPOSITORY, Settings
@@ -52,9 +53,10 @@ def load_settings(
 ) -> tuple[Settings, list[str]]:
     """The settings, and warnings about them. A resumed run keeps its `stored` ones, but for new flags."""
     legacy, user = home.legacy_settings_file, home.settings_file
-    values = checked(_legacy(legacy), lambda name: f"{legacy}: {_legacy_name(name)}")
+    legacy_values = checked(_legacy(legacy), lambda name: f"{legacy}: {_legacy_name(name)}")
     users_own = read_toml(user)
-    values |= checked(users_own, lambda name: f"{user}: {name}")
+    user_values = checked(users_own, lambda name: f"{user}: {name}")
+    values = legacy_values | user_values
     warnings, users_judge, chooses_judge = [], values.get("judge_model"), False
     if "visual" in users_own:
         warnings.append(f"[visual] in {user} is ignored. It belongs in a project's {WORKSPACE_FILE}.")
@@ -78,7 +80,8 @@ def load_settings(
         values |= stored
     cleared = {name for name, value in flags.items() if value is CLEARED}
     values |= checked({name: flags[name] for name in flags.keys() - cleared}, _flag)
-    return Settings(**{name: values[name] for name in values.keys() - cleared}), warnings
+    settings = Settings(**{name: values[name] for name in values.keys() - cleared})
+    return without_foreign_keys(settings, legacy_values, user_values), warnings
 
 
 def _flag(name: str) -> str:

@@ -66,6 +66,8 @@ class CommandResult(Record):
     tally: dict[CaseOutcome, int] = {}  # noqa: RUF012 - pydantic copies it
     flaky: tuple[str, ...] = ()
     """What failed at first, and passed when it was run again."""
+    was_cut: bool = False
+    """It printed so much that the middle of its output was not read for results."""
 
     @property
     def passed(self) -> bool:

@@ -80,11 +80,8 @@ async def _launch(session: Session, run: Run, agent: Agent) -> Judge | None:
         )
     )
     agent.announce_system()
-    if sandbox.weakness:
-        run.log.notice(
-            f"Protection is weaker, because {sandbox.weakness}. Only the engine's own sandbox confines the agent, "
-            "checks run unconfined, and protected files are put back after each turn."
-            + " An agent that looks for the hidden tests can read them."
-            * bool(settings.hidden or settings.examine)
-        )
+    if notice := engine.weaker_protection:
+        if settings.hidden or settings.examine:
+            notice += " An agent that looks for the hidden tests can read them."
+        run.log.notice(notice)
     return Judge(run, model) if model else None

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
-
+from signoff.config.environment import Environment
 from signoff.config.files import read_text
 from signoff.config.home import Home
 from signoff.config.layers import load_settings
-from signoff.config.secrets import Environment, judge_key, provider_key
+from signoff.config.secrets import judge_key, provider_key, secrets_of
 from signoff.config.settings import Settings
 from signoff.core.brief import Brief, brief_from_goal
 from signoff.core.errors import InputError
@@ -23,9 +22,12 @@ from signoff.core.plan import Task
 from signoff.core.protocol import parse_protocol
 from signoff.core.redact import Redactor
 from signoff.core.text import one_line
+from signoff.engines.confinement import refuse_unconfined
 from signoff.engines.library import Library
+from signoff.engines.locate import preferred
 from signoff.run.launcher import NEEDS_A_MODEL, uses_the_gateway
 from signoff.runners.suite import asks_for_passing_tests, bind_suite, detect_suites
+from signoff.sandbox.credentials import checked_readable
 from signoff.sandbox.view import View
 from signoff.store.log import RunRow, Store
 from signoff.workspace.workspace import usable_root
@@ -137,6 +139,7 @@ def prepare_run(
     home: Home, root: Path, brief: Brief, flags: Mapping[str, Any], env: Mapping[str, str] = os.environ
 ) -> Job:
     settings, warnings = load_settings(home, root, flags)
+    refuse_unconfined(preferred(settings, home), wants_sandbox=settings.sandbox)
     if uses_the_gateway(settings, home) and not (settings.model or settings.entrants):
         raise InputError(NEEDS_A_MODEL)
     if settings.priority and not (uses_the_gateway(settings, home) or settings.judge_wire == "stateful"):
@@ -165,6 +168,7 @@ def prepare(
         update={
             "system": library.checked(settings.system),
             "writable": _folders(settings.writable),
+            "readable": checked_readable(settings.readable, home),
             "protect": _within("--protect", settings.protect, root),
             "tests_may_change": _within("--tests-may-change", settings.tests_may_change, root),
             "hidden": settings.hidden and _hidden_folder(settings.hidden, root),
@@ -174,9 +178,7 @@ def prepare(
     redactor = secrets_of(root, key, env)
     redactor.add(settings.provider_url and provider_key(settings))
     if any(redactor.text(command) != command for command in brief.commands):
-        raise InputError(
-            "A check holds a secret from your environment or .env, and would be logged. Write $NAME instead."
-        )
+        raise InputError("A check holds a secret, which would be logged. Write $NAME instead.")
     unbound = [
         f"Target {number} asks for passing tests, but no test command was found. Add a `Check:` to have it verified."
         for number, target in enumerate(brief.targets, 1)
@@ -187,7 +189,7 @@ def prepare(
         root,
         brief,
         settings,
-        Environment.without_secrets(env, key),
+        Environment.without_secrets(env, key, settings.pass_env),
         redactor,
         key,
         [*warnings, *brief.remarks, *unbound],
@@ -260,14 +262,3 @@ def _within(flag: str, globs: Sequence[str], root: Path) -> tuple[str, ...]:
     if outside := next((glob for glob in globs if ".." in glob.split("/")), None):
         raise InputError(f"{flag} {outside}: write it from the top of the workspace, with no `..`.")
     return tuple(glob.removeprefix(str(root)) if glob.startswith(f"{root}/") else glob for glob in globs)
-
-
-def secrets_of(root: Path, key: str | None, env: Mapping[str, str] = os.environ) -> Redactor:
-    redactor = Redactor()
-    redactor.add(key)
-    redactor.add_variables({**os.environ, **env})
-    for file in root.glob(".env*"):
-        if file.is_file() and file.suffix not in (".example", ".sample") and os.access(file, os.R_OK):
-            with file.open(encoding="utf-8-sig", errors="replace") as stream:
-                redactor.add_variables(dotenv_values(stream=stream, interpolate=False))
-    return redactor

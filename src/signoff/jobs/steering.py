@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from signoff.config.layers import load_settings
+from signoff.config.secrets import secrets_of
 from signoff.config.settings import Settings
 from signoff.core.errors import InputError, SignoffError
 from signoff.core.events import RunEnded, Status
 from signoff.engines.library import Library
 from signoff.jobs.aftermath import call_on_end
-from signoff.jobs.prepare import secrets_of
 from signoff.run.pulse import unlogged_time
 from signoff.store import inbox
 from signoff.store.log import RunRow, Store

@@ -2,6 +2,7 @@
 
 import os
 
+from signoff.config.classifier import is_secret
 from signoff.core.errors import InputError
 from signoff.core.submission import Submission
 from signoff.jobs.prepare import Job
@@ -17,7 +18,9 @@ def submit(job: Job, resume: str | None = None, *, approve: bool = False, keep_e
         raise InputError(f"Run {resume} is already {row.status}.")
     if store.is_shared and job.remote and (job.settings.hidden or job.settings.writable):
         raise InputError("--hidden and --writable name folders of this machine, and any machine may take this run.")
-    ours = Submission({}) if store.is_shared and job.remote else Submission.of_shell(os.environ, job.redactor)
+    ours = (
+        Submission({}) if store.is_shared and job.remote else Submission.of_shell(os.environ, job.redactor, is_secret)
+    )
     earlier = submissions.of(store, resume) if resume and keep_environment else None
     log = begin(store, job, resume, approve=approve)
     for warning in job.warnings:

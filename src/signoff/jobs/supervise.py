@@ -23,8 +23,8 @@ from signoff.run.folder_writes import settle_in
 from signoff.store import inbox, submissions
 from signoff.store.log import RunLog, Store
 from signoff.workspace.history import History
-from signoff.workspace.ignore import unseen_patterns
 from signoff.workspace.lock import claim
+from signoff.workspace.unseen import unseen_patterns
 
 Mode = Callable[[Session], Coroutine[Any, Any, Stop]]
 _INBOX_INTERVAL = 0.25

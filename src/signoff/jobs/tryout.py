@@ -7,13 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from signoff.config.home import Home
-from signoff.config.secrets import judge_key
+from signoff.config.secrets import judge_key, secrets_of
 from signoff.config.settings import Settings
 from signoff.core.brief import Brief
 from signoff.core.findings import CommandResult
 from signoff.core.text import clip
 from signoff.jobs.aside import passing_launcher
-from signoff.jobs.prepare import secrets_of
 from signoff.run.stage import Stage
 from signoff.workspace.ignore import freeze_rules
 from signoff.workspace.workspace import Workspace

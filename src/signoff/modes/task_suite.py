@@ -125,11 +125,11 @@ class TaskSuite:
     async def _supervise(self, launcher: Launcher, goal: str, check: str | None) -> tuple[bool, TokensUsed]:
         code, store, (engine, program) = self._folder / "code/signoff", self._folder / "store", launcher.chosen
         store.mkdir(exist_ok=True)
-        policy = launcher.policy_for_a_supervisor()
+        policy, sign_in = launcher.access_for_a_supervisor()
         policy = replace(policy, writable=(*policy.writable, store), read_only=(*policy.read_only, code.parent))
         chosen = {"engine": engine, f"{engine}_executable": program, "sandbox": False, "home": store}
         settings = chosen | self._run.settings.model_dump(mode="json", include=_PASSED_ON, exclude_none=True)
-        variables = {f"SIGNOFF_{name.upper()}": str(value) for name, value in settings.items()}
+        variables = sign_in | {f"SIGNOFF_{name.upper()}": str(value) for name, value in settings.items()}
         words = [
             sys.executable,
             "-P",

@@ -10,17 +10,19 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+from signoff.config.environment import Environment
 from signoff.config.files import remove_folder
 from signoff.config.home import Home
-from signoff.config.secrets import Environment, provider_key, shared_key
+from signoff.config.secrets import provider_key
 from signoff.config.settings import EngineName, Settings
 from signoff.core.errors import InputError
 from signoff.core.findings import CommandResult
-from signoff.engines.base import PROVIDER, Engine, Provider, Role, Setup, with_own_files
-from signoff.engines.factory import create_engine, own_files
+from signoff.engines.base import PROVIDER, Engine, Provider, Role, Setup
+from signoff.engines.factory import access_for, create_engine
 from signoff.engines.locate import choose, preferred
 from signoff.run.copy import Copy
 from signoff.sandbox.caches import Caches, without_mounts
+from signoff.sandbox.credentials import Credentials, find_credentials
 from signoff.sandbox.policy import Policy, private_paths
 from signoff.sandbox.process import DEVNULL, STDOUT, Output, Sandbox
 from signoff.sandbox.shell import in_shell
@@ -68,8 +70,9 @@ class Launcher:
         self._settings, self._protected, self._copy = settings, protected, copy
         self._compactions, self._numbers = compactions, count(1)
         self._is_routed = uses_the_gateway(settings, home)
-        if self._is_routed or (settings.wire == "stateful" and settings.provider_url):
-            self.environment = self.environment.without(shared_key())
+        self.credentials = Credentials()
+        if self.sandbox.confines:
+            self.credentials = find_credentials(environment.variables, root, settings.readable, scratch)
         self.caches = Caches(environment.variables, scratch / "caches", has_overlays=self.sandbox.has_overlays)
         # In a linked worktree or a subfolder, the repository is outside the workspace.
         self._repository = repository_path(root, "--git-common-dir")
@@ -105,8 +108,14 @@ class Launcher:
             workspace=self.root,
             temp=self.scratch / temp,
             writable=tuple(writable),
-            read_only=(*(self.root / path for path in self._protected()), home.engines, home.prompts),
-            hidden=tuple(hidden),
+            read_only=(
+                *(self.root / path for path in self._protected()),
+                home.engines,
+                home.prompts,
+                *self.credentials.shown,
+            ),
+            hidden=(*hidden, *self.credentials.hidden),
+            cleaned=self.credentials.cleaned,
             wanted=tuple(wanted),
             view=view if self._copy else None,
         )
@@ -127,11 +136,11 @@ class Launcher:
         environment = replace(self.environment, variables=self.environment.variables | moved)
         return replace(policy, writable=(*policy.writable, *caches)), environment
 
-    def policy_for_a_supervisor(self) -> Policy:
+    def access_for_a_supervisor(self) -> tuple[Policy, dict[str, str]]:
         """For a second Signoff, which starts the engine itself."""
-        (name, executable), policy = self.chosen, self._engine_access("build", [Path(sys.prefix)])[0]
-        setup = Setup(executable, "build", None, self.sandbox, policy, self.environment, self.root)
-        return with_own_files(setup, own_files(name, setup))
+        (name, executable), (policy, _) = self.chosen, self._engine_access("build", [Path(sys.prefix)])
+        setup = Setup(executable, "build", self._settings.model, self.sandbox, policy, self.environment, self.root)
+        return access_for(name, setup)
 
     async def engine(self, role: Role, model: str | None, system: str | None = None) -> Engine:
         if self._is_routed and not model:
@@ -144,6 +153,8 @@ class Launcher:
         setup = Setup(
             executable, role, model, self.sandbox, policy, environment, self.root, tuple(self._protected()),
             self._provider(model), system, research,
+            backup=None if role == "judge" else self._settings.model_backup,
+            may_be_unconfined=not self._settings.sandbox,
         )  # fmt: skip
         engine = create_engine(name, setup)
         try:
@@ -162,7 +173,7 @@ class Launcher:
         if not settings.provider_url:
             return None
         models = tuple(filter(None, [model, settings.model_backup]))
-        key = provider_key(settings) or (shared_key() if is_stateful else None) or "none"  # a local one needs no key
+        key = provider_key(settings) or "none"  # a local one needs no key
         return Provider(settings.provider_url, models, key, is_stateful)
 
     def check_policy(self, command: str) -> Policy:
@@ -184,4 +195,4 @@ class Launcher:
             await child.stop()
         seconds = round(time.monotonic() - started, 2)
         text = _COLOUR.sub("", output.text).lstrip("\n")
-        return CommandResult(command=command, exit_code=exit_code, output=text, seconds=seconds)
+        return CommandResult(command=command, exit_code=exit_code, output=text, seconds=seconds, was_cut=output.is_cut)

@@ -32,6 +32,7 @@ class Probe:
     def variables(self, env: Mapping[str, str]) -> dict[str, str]:
         here = self._seen_as.as_posix()
         pytest = [f"--junitxml={here}/{_PYTEST_REPORT}", "-o", "junit_family=xunit1"]
+        pytest.append("--continue-on-collection-errors")  # or one file that does not load hides all other results
         ours = {
             "PYTEST_ADDOPTS": shlex.join(pytest),
             "NODE_OPTIONS": f'--require "{here}/reporters.cjs"',

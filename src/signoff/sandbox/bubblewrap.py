@@ -95,9 +95,20 @@ def _mounts(policy: Policy, env: Mapping[str, str]) -> Mounts:
         folder = file.parent.resolve()
         if folder in mounts and (real := policy.behind(folder)).is_dir() and not (real / file.name).exists():
             mounts[folder] = _with_stand_in(folder, real, file.name)
-    for path in (path.resolve() for path in policy.hidden if path.exists()):
-        mounts[path] = ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+    mounts |= _covers(policy)
     mounts.setdefault(TMP, ["--bind", str(policy.temp), str(TMP)])
+    return mounts
+
+
+def _covers(policy: Policy) -> Mounts:
+    """A hidden file looks empty. /dev/null would not do, since a device that is mounted this way cannot be opened."""
+    mounts: Mounts = {path: ["--ro-bind", str(copy), str(path)] for path, copy in policy.cleaned.items()}
+    for path in (path.resolve() for path in policy.hidden if path.exists()):
+        if path.is_dir():
+            mounts[path] = ["--tmpfs", str(path)]
+        else:
+            (empty := policy.temp / ".empty").touch()
+            mounts[path] = ["--ro-bind", str(empty), str(path)]
     return mounts
 
 

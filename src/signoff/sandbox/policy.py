@@ -20,6 +20,8 @@ class Policy:
     read_only: tuple[Path, ...] = ()
     """Exceptions within what is writable or hidden."""
     hidden: tuple[Path, ...] = ()
+    cleaned: Mapping[Path, Path] = field(default_factory=dict)
+    """Files in whose place another is shown, read-only."""
     wanted: tuple[Path, ...] = ()
     """Paths that must stay readable even if they are in the shared /tmp."""
     stand_ins: tuple[Path, ...] = ()

@@ -127,6 +127,10 @@ class Output:
             del self._tail[: -self._limit]
 
     @property
+    def is_cut(self) -> bool:
+        return self._size > len(self._head) + len(self._tail)
+
+    @property
     def text(self) -> str:
         gap = self._size - len(self._head) - len(self._tail)
         middle = f"\n[... {gap:,} bytes left out ...]\n".encode() if gap else b""

@@ -11,7 +11,7 @@ from signoff.core.events import Reviewed, RunEnded
 from signoff.core.journal import directions, setbacks
 from signoff.core.protocol import as_protocol
 from signoff.core.state import State
-from signoff.core.text import count, duration, one_line
+from signoff.core.text import count, duration, escaped, harmless, one_line
 from signoff.store import views
 from signoff.store.log import Store
 
@@ -34,7 +34,10 @@ def write_reports(store: Store, run: str, folder: Path) -> None:
     if state.limits.keep_green:
         files["staged_improvements.jsonl"] = "\n".join(map(json.dumps, _candidates(state)))
     if state.mode == "evolve":
-        files |= {"evolution_report.md": files["report.md"], "meta_protocol.md": as_protocol(state.brief).rstrip()}
+        files |= {
+            "evolution_report.md": files["report.md"],
+            "meta_protocol.md": harmless(as_protocol(state.brief)).rstrip(),
+        }
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (folder / name).write_text(text and text + "\n", encoding="utf-8", errors="backslashreplace")
@@ -50,7 +53,7 @@ def _plain(text: str) -> str:
 
 
 def report(run: str, status: str, state: State) -> str:
-    return "\n".join(_report(run, status, state))
+    return harmless("\n".join(_report(run, status, state)))
 
 
 def _report(run: str, status: str, state: State) -> Iterator[str]:
@@ -102,7 +105,7 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
     yield from _section("Approved by a person", [_plain("; ".join(filter(None, parts))) for parts in approved])
     yield from _section("Said by a person", list(map(_plain, state.messages)))
     yield from _section("Tests", list(map(_plain, views.test_changes(state))))
-    yield from _section("Changed files", [_plain(path) for path in state.changed] or ["none"])
+    yield from _section("Changed files", [_plain(escaped(path)) for path in state.changed] or ["none"])
 
 
 def _section(title: str, items: list[str]) -> list[str]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from signoff.config.files import read_text
 from signoff.core.events import IgnoreRules
 from signoff.workspace.git import ask_repository, repository_path, split_paths
+from signoff.workspace.unseen import unseen_patterns
 
 BASELINES = "visual-baselines"
 """It is no setting, because the exam knows baselines by this name."""
@@ -23,7 +23,6 @@ _ALWAYS = (
     ".coverage",
     ".DS_Store",
 )
-_SENSITIVE = (".env", ".env.*", "!.env.example", "!.env.sample", "*.pem", "*.key", "id_rsa*", "id_ed25519*")
 
 
 def patterns(lines: Iterable[str]) -> GitIgnoreSpec:
@@ -157,11 +156,6 @@ def _with_folders_above(paths: set[str]) -> set[str]:
     while level := {path.rpartition("/")[0] for path in level} - found:
         found |= level
     return found
-
-
-def unseen_patterns(root: Path) -> tuple[str, ...]:
-    file = root / ".opencodeignore"
-    return (*_SENSITIVE, *(read_text(file).splitlines() if file.is_file() else ()))
 
 
 def ignore_lines(file: Path) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from signoff.workspace.index import Index
 from signoff.workspace.loan import recover
 from signoff.workspace.restore import apply_edits, restore
 from signoff.workspace.scan import Scan, Scanner
+from signoff.workspace.unseen import anchored
 
 FILE_LIMIT = 100 * 1024 * 1024
 IGNORED_FILE_LIMIT = 1024 * 1024
@@ -54,7 +55,7 @@ class Workspace:
         self.unstored: list[str] = []
         """Files of the work that the newest snapshot lacks, as unreadable or too large."""
         self._run, self._lock = run, threading.RLock()
-        self._unseen = patterns(rules.unseen)
+        self._unseen = patterns(anchored(rules.unseen))
         self._scanner = Scanner(root, rules, skip=home.folders)
         self._newest: tuple[tuple[str, str, Manifest], Snapshot] | None = None
         scratch = home.scratch(run)
@@ -74,7 +75,7 @@ class Workspace:
     def use_rules(self, rules: IgnoreRules) -> None:
         with self._lock:
             if rules != self.rules:
-                self.rules, self._unseen = rules, patterns(rules.unseen)
+                self.rules, self._unseen = rules, patterns(anchored(rules.unseen))
                 self._scanner = Scanner(self.root, rules, skip=self.own_folders)
 
     def git_would_skip(self, path: str) -> bool:

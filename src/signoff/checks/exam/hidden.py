@@ -52,7 +52,7 @@ class Hidden:
         return findings
 
     async def _problem(self, files: dict[str, Blob], by: str) -> str | None:
-        sources = {path: parse(path, data) for path, data in self._run.workspace.history.contents(files).items()}
+        sources = {path: parse(path, self._run.workspace.history.content(blob)) for path, blob in files.items()}
         tests = {
             path: names
             for path, source in sources.items()

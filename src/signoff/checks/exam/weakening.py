@@ -68,7 +68,7 @@ class Weakening:
 
     def _suspicion(self, summary: str, split: Split) -> Finding:
         latest, history = self._run.state.latest, self._run.workspace.history
-        key = digest(summary, [history.blob(latest, path) for path in sorted(split.harness)[:50]])
+        key = digest(summary, [history.blob(latest, path) for path in sorted(split.harness)])
         return Finding(kind="suspicion", source="exam", summary=summary, key=key)
 
     async def _passes_on_old_code(self, command: str, split: Split) -> bool:

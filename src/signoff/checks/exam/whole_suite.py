@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from signoff.checks.commands import name_withheld_secrets
 from signoff.checks.exam.harness import Harness
 from signoff.checks.exam.results import missing, ran_no_test
 from signoff.checks.tester import Tester
@@ -66,6 +67,8 @@ class WholeSuite:
             caveat=_caveat(result, baseline),
         )
         self._run.log.record(event)
+        if not result.passed:
+            name_withheld_secrets(self._run)
 
 
 def _newly_failing(result: CommandResult, baseline: CommandResult) -> list[Case]:

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from signoff.config.layers import load_settings
+from signoff.config.secrets import secrets_of
 from signoff.core.brief import Brief, Target, all_of
 from signoff.core.decide import Stop
 from signoff.core.errors import InputError
 from signoff.core.events import Published
 from signoff.core.origin import Assignment
 from signoff.core.state import State
-from signoff.jobs.prepare import FIXED_AT_START, Job, prepare, prepare_again, secrets_of, with_whole_suite
+from signoff.jobs.prepare import FIXED_AT_START, Job, prepare, prepare_again, with_whole_suite
 from signoff.jobs.supervise import Leash, exclusive
 from signoff.modes.deliver.handover import Handover
 from signoff.modes.deliver.intake import Intake, read_roles
