@@ -129,7 +129,8 @@ def test_other_ignored_files_are_named_and_can_be_brought_over(rig):
 
 
 def test_tests_can_write_a_large_ignored_database(rig):
-    writes = "import sqlite3\n\ndef test_insert():\n    with sqlite3.connect('app.db') as db:\n        db.execute('insert into t values (1)')\n"
+    insert = "with sqlite3.connect('app.db') as db:\n        db.execute('insert into t values (1)')"
+    writes = f"import sqlite3\n\ndef test_insert():\n    {insert}\n"
     rig.write({".gitignore": "*.db\n", "tests/test_db.py": writes})
     with sqlite3.connect(rig.project / "app.db") as database:
         database.execute("create table t as select zeroblob(3000000)")

@@ -1,4 +1,4 @@
-"""The commands that put several runs to work, or work in a fork."""
+"""The commands that put several runs to work, and the one that takes their work."""
 
 import asyncio
 import shlex

@@ -1,1 +1,1 @@
-"""Ways to put the one loop to work. A mode iterates over tasks or forks, and never over turns."""
+"""Ways to put the one loop to work. A mode iterates over tasks or child runs, and never over turns."""

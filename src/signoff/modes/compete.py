@@ -43,7 +43,7 @@ async def compete(session: Session) -> Stop:
             )
         turn = run.log.store.state(best.run).turn
         run.log.record(HandedIn(account=turn.words if turn else ""))
-    # The workspace lacks what the winner installed in its fork, so the checks run once more, with that agent at hand.
+    # The workspace lacks what the winner installed in its copy, so the checks run once more, with that agent at hand.
     winner = next(child for child in family.children.values() if child.merged)
     run = session.run_with(run.settings.model_copy(update=entrants[winner.label]), run.workspace, run.checkpoints)
     stop = await build(session, run)

@@ -1,4 +1,4 @@
-"""After `done`, an agent removes what is redundant, in a fork. The workspace is not touched."""
+"""After `done`, an agent removes what is redundant, on a copy. The user's folder is not touched."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""A task graph, a fork for each task, and then the whole brief on the merged tree."""
+"""A task graph, a child run for each task, and then the whole brief on the merged tree."""
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence

@@ -17,7 +17,8 @@ METHODS: tuple[Method, ...] = ("bubblewrap", "unshare")
 # because a comma or a colon in a path would split the mount's options.
 _MOUNT_EACH = """\
 while [ "$1" != -- ]; do
-    (cd "$1" && mount -t overlay -o "userxattr,index=off,lowerdir=$2,upperdir=upper,workdir=work" overlay merged) || exit
+    options="userxattr,index=off,lowerdir=$2,upperdir=upper,workdir=work"
+    (cd "$1" && mount -t overlay -o "$options" overlay merged) || exit
     shift 2
 done
 shift

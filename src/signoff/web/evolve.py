@@ -17,7 +17,7 @@ from signoff.workspace.workspace import usable_root
 
 def evolve_page(desk: Desk) -> None:
     with frame(desk, "Evolve"):
-        heading("Evolve", "The agent works in a fork, and a turn that breaks a passing test is rolled back.")
+        heading("Evolve", "The agent works on a copy, and a turn that breaks a passing test is rolled back.")
         with kit.box("columns"):
             Evolution(desk)
 

@@ -1,1 +1,1 @@
-"""Works through a tracker's issues. Each is one run, in a fork."""
+"""Works through a tracker's issues. Each is one run, on a copy."""
