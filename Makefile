@@ -20,7 +20,7 @@ scanners: setup
 
 engines: setup system
 	SIGNOFF_HOME=$(CURDIR)/.tools/signoff $(BIN)/signoff engines install
-	npm install --silent --no-audit --no-fund --prefix .tools/runners jest@30.5.2 vitest@3.2.7
+	npm install --silent --no-audit --no-fund --prefix .tools/runners jest@30.5.2 mocha@11.7.5 tape@5.9.0 vitest@3.2.7
 
 .tools/gitea/bin/gitea:
 	scripts/conda-package.sh $(CURDIR)/.tools/gitea gitea=1.25

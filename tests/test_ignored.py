@@ -109,7 +109,7 @@ def test_a_check_that_needs_an_ignored_file_of_the_agents_is_not_signed_off(rig)
     rig.write({".env": "MODE=real\n"})
     rig.protocol.write_text(protocol("grep -q fake .env"))
     rig.agent(f"{MEND}; echo MODE=fake > .env")
-    assert "fails without what git ignores" in rig.run("--max-turns", "1").ended("exhausted")["reason"]
+    assert "fails without the changes to what git ignores" in rig.run("--max-turns", "1").ended("exhausted")["reason"]
     assert rig.read(".env") == "MODE=real\n"
 
 
@@ -140,3 +140,22 @@ def test_tests_can_write_a_large_ignored_database(rig):
     rig.agent(f"{MEND}; echo '# A remark' >> tests/test_slug.py")
     rig.run().ended("done", turns=1)
     assert (rig.project / "app.db").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("edit", "large"),
+    [
+        ("sed -i s/wrong/right/ node_modules/doubler/package.json", False),
+        ("rm node_modules/doubler/wrong.js", False),
+        ("rm node_modules/doubler/wrong.js", True),
+    ],
+)
+def test_neither_a_packages_settings_nor_a_deletion_passes_for_an_install(rig, edit, large):
+    right, about = "module.exports = n => n * 2\n", json.dumps({"version": "1.0.0", "main": "wrong.js"})
+    files = {"package.json": about, "index.js": right, "right.js": right, "wrong.js": right.replace("2", "3")}
+    write_files(rig.project / "node_modules/doubler", files | {f"{n}.txt": "" for n in range(1_100 if large else 0)})
+    rig.write({"package.json": json.dumps({"dependencies": {"doubler": "1"}})})
+    rig.protocol.write_text(protocol(NODE_CHECK))
+    rig.agent(f"{MEND}; {edit}")
+    [finding] = rig.run("--max-turns", "1").ended("exhausted")["findings"]
+    assert (finding["source"], "node_modules/" in finding["summary"]) == ("ignored", True)

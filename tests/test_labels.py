@@ -1,7 +1,9 @@
 """The project's suite runs before every sign-off, and each label says no more than what ran."""
 
+import json
+
 import pytest
-from rig import BROKEN, MEND, MENDED, PYTEST, TESTS, protocol, put
+from rig import BROKEN, MEND, MENDED, PYTEST, REPOSITORY, TESTS, protocol, put
 
 from signoff.testing.script import Words
 
@@ -66,9 +68,18 @@ def test_a_suite_that_shows_nothing_is_named_in_the_reason(rig, suite, words):
         (PYTEST, IDLE_TEST, [], "judged"),
         (f"{PYTEST} tests/test_more.py", IDLE_TEST, [], "judged"),
         (f"{PYTEST} tests/test_more.py", NEW_TEST, [], "verified"),
+        ("PYTHONPATH=. python tests/test_more.py", IDLE_TEST, [], "judged"),
         (PYTEST, "true", ["--no-judge"], "passing"),
     ],
-    ids=["new test", "no check", "idle test", "idle test in a new file", "new test in a new file", "no judge"],
+    ids=[
+        "new test",
+        "no check",
+        "idle test",
+        "idle test in a new file",
+        "new test in a new file",
+        "idle script",
+        "no judge",
+    ],
 )
 def test_verified_needs_something_that_fails_on_the_old_code(rig, check, tests, flags, state):
     rig.write({"tests/test_slug.py": WEAK_TESTS})
@@ -89,3 +100,27 @@ def test_each_restriction_is_reported_and_the_judges_reason_stands_beside_a_fail
     assert [one["state"] for one in result["restrictions"]] == ["kept", "violated", "not ruled on"]
     assert "exited 1; the judge: tabs are lost" in result["targets"][0]["evidence"]
     assert "not ruled on: Be kind." in rig.report(result["run"])
+
+
+JAVASCRIPT_SUITES = {
+    "tape": "const test = require('tape');\n"
+    "test('doubles', t => { t.equal(require('./double')(2), 4); t.end() });\n"
+    "test('always fails', t => { t.fail(); t.end() });\n",
+    "mocha": "const assert = require('assert');\n"
+    "it('doubles', () => assert.equal(require('./double')(2), 4));\n"
+    "it('always fails', () => assert.fail());\n",
+}
+
+
+@pytest.mark.parametrize("runner", JAVASCRIPT_SUITES)
+def test_a_suite_that_fails_already_and_writes_to_the_home_folder_still_shows_a_new_failure(rig, runner):
+    (rig.project / "tests/test_slug.py").unlink()
+    rig.env["NODE_PATH"] = str(modules := REPOSITORY / ".tools/runners/node_modules")
+    scripts = {"test": f"mkdir ~/.a-tools-folder && {modules}/.bin/{runner} test.js"}
+    rig.write({"package.json": json.dumps({"scripts": scripts}), "test.js": JAVASCRIPT_SUITES[runner]})
+    rig.write({"double.js": "module.exports = n => n * 2;\n"})
+    rig.protocol.write_text(protocol(None, "double.js is simple."))
+    rig.agent("sed -i s/2/3/ double.js")
+    suite = rig.run("--max-turns", "1").ended("exhausted")["suite"]
+    assert (suite["passed"], suite["failed"], len(suite["new_failures"])) == (0, 2, 1)
+    assert not (rig.home / ".a-tools-folder").exists()

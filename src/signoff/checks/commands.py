@@ -1,5 +1,6 @@
 """Runs the targets' own checks, and the gates."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 
 from signoff.checks.metrics import Readings
@@ -8,6 +9,8 @@ from signoff.core.events import BaselineTaken, CommandRan
 from signoff.core.findings import CommandResult, Finding, names
 from signoff.core.text import one_line, some
 from signoff.run.context import Run
+from signoff.run.ignored_changes import as_the_user_has_them
+from signoff.run.stage import Reverts
 from signoff.sandbox.credentials import withheld_notice
 from signoff.workspace.history import Edits
 
@@ -21,15 +24,20 @@ class Commands:
         run, state = self._run, self._run.state
         commands = state.brief.commands_and_suite
         back: Edits = {change.path: change.new for change in run.workspace.history.changes(state.latest, state.start)}
-        unmet: list[Finding] = []
-        if back:
-            results = [await self._tester.run(command, back, why="before the change") for command in commands]
+        reverts: Reverts = {}
+        run.launcher.forget_builds()
+        if state.bases:  # what the agent has installed or built by now was not there before the work
+            ignored, reverts = await asyncio.to_thread(as_the_user_has_them, run)
+            back = {**back, **ignored}
+        if back or reverts:
+            results = [await self._tester.run(one, back, reverts=reverts, why="before the change") for one in commands]
             for result in results:
                 run.log.record(CommandRan(result=result.abridged()))
+            gates = state.unmet_gates
         else:
             results, unmet = await self.run_all(commands)
-        gates = [number for finding in unmet for number in finding.targets] if not back else state.unmet_gates
-        run.log.record(BaselineTaken(results=tuple(results), unmet_gates=tuple(gates)))
+            gates = tuple(number for finding in unmet for number in finding.targets)
+        run.log.record(BaselineTaken(results=tuple(results), unmet_gates=gates))
         for text in self._remarks() if state.has_agent else ():
             run.log.notice(text)
 
@@ -63,7 +71,7 @@ class Commands:
             if not result.passed
         ]
         if failed:
-            name_withheld_secrets(self._run)
+            name_what_was_closed(self._run, results)
         return failed + metrics
 
     async def run_all(self, commands: list[str]) -> tuple[list[CommandResult], list[Finding]]:
@@ -86,8 +94,10 @@ class Commands:
         return results, list(readings.unmet())
 
 
-def name_withheld_secrets(run: Run) -> None:
-    """For when a check has failed, which may be for the lack of one."""
+def name_what_was_closed(run: Run, results: Sequence[CommandResult]) -> None:
+    """For when a check has failed, which may be for the lack of a secret, or of a folder to write."""
+    if any("read-only file system" in result.output.lower() for result in results):
+        run.log.notice("A check failed to write outside the project. If it must, name the folder with --writable.")
     environment = run.launcher.environment
     if notice := withheld_notice(environment.withheld, run.launcher.credentials, environment.variables):
         run.log.notice(notice)

@@ -16,10 +16,9 @@ from signoff.run.stage import Reverts
 from signoff.workspace.history import Edits
 
 _GENERATED = re.compile(
-    r"(?:^|/)(?:dist|_?build|out|site|coverage|htmlcov|_*generated_*|gen)/"
+    r"(?:^|/)(?:dist|_?build|out|site|_*generated_*|gen)/"
     r"|(?:_version\.py|_pb2\w*\.py|\.(?:gen|generated|pb|min|d)\.\w+)$"
 )
-_ONLY_OUTPUT = re.compile(r"\.(?:log|pyc)$|(?:^|/)(?:\.coverage|coverage|htmlcov|junit|test-results|\.DS_Store)\b")
 
 
 class IgnoredWork:
@@ -90,12 +89,15 @@ class IgnoredWork:
         """They may be honest build output, which only a reader can tell. In place, they are in the user's folder."""
         if not self._run.copy and not self._leaves_as_a_commit:
             return None
-        paths = {path for path in (*changes.small, *changes.other) if not _ONLY_OUTPUT.search(path)} - set(source)
+        paths = {path for path in (*changes.small, *changes.other) if not path.endswith(".log")} - set(source)
         edits = {path: blob for path, blob in changes.small.items() if path in paths}
-        reverts = {path: file for path, file in changes.other.items() if path in paths}
+        emptied = tuple(f"{folder}/" for folder in changes.emptied)
+        reverts = {path: file for path, file in changes.other.items() if path in paths and not path.startswith(emptied)}
+        reverts |= changes.emptied
+        paths.update(emptied)
         if not (failed := await self._failure_without(edits, reverts, "without changes to ignored files")):
             return None
-        summary = f"`{failed.command}` fails without what git ignores, which is not delivered: {some(sorted(paths))}"
+        summary = f"`{failed.command}` fails without the changes to what git ignores, which are not delivered: {some(sorted(paths))}"
         if self._leaves_as_a_commit:
             return _proof(summary, failed.output)
         key = digest(failed.command, sorted({path.partition("/")[0] for path in paths}))

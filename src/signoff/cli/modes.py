@@ -210,7 +210,7 @@ def apply(
     taken = apply(store, row.run, path or ())
     reports = {
         "Applied: {}.": taken.paths,
-        "Brought over, though git ignores them: {}.": taken.ignored,
+        "Brought over, though git ignores them and no undo removes them: {}.": taken.ignored,
         "Left as they are, since your own ignored files are never overwritten: {}.": taken.in_the_way,
     }
     for template, paths in reports.items():

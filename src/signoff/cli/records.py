@@ -87,7 +87,8 @@ def diff(
         views.checkpoint(state, history, row.run, name)
         for name in ((str(turn), str(turn - 1)) if turn else ("end", "start"))
     )
-    new = next((entry.candidate for entry in views.build_turns(state) if entry.number == turn), None) or new
+    if rejected := next((entry.candidate for entry in views.build_turns(state) if entry.number == turn), None):
+        new = views.on_the_present_base(state, history, row.run, rejected)
     patch = views.patch(state, history, old, new, *(["--stat"] if stat else ["-p", "--binary"]))
     if not turn and (caveat := views.unsaved(state)):
         console(stderr=True).print(styled((caveat, "yellow")))

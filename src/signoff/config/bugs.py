@@ -6,11 +6,11 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from signoff import __version__
+from signoff.config.classifier import is_secret
 from signoff.config.home import Home
-from signoff.config.keys import saved_key
+from signoff.config.keys import saved_keys
+from signoff.config.secrets import secrets_of
 from signoff.core.errors import SignoffError
 from signoff.core.redact import Redactor, without_credentials
 from signoff.core.text import harmless, one_line
@@ -48,10 +48,10 @@ def report_bug(error: Exception, folder: Path, redactor: Redactor) -> str:
 def known_secrets(home: Home, project: Path = Path()) -> Redactor:
     """A redactor for where there is no run's: it knows the environment, the saved keys and a project's `.env`."""
     redactor = Redactor()
-    redactor.add_variables(os.environ)
-    # Either source may be the very thing that has just failed.
+    # Any of these may be the very thing that has just failed.
+    redactor.add(*(value for name, value in os.environ.items() if is_secret(name, value)))
     with suppress(Exception):
-        redactor.add_variables(dotenv_values(project / ".env", interpolate=False))
+        redactor = secrets_of(project, None)
     with suppress(Exception):
-        redactor.add(saved_key(home, "judge"), saved_key(home, "provider"))
+        redactor.add(*saved_keys(home))
     return redactor

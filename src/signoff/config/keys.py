@@ -24,6 +24,11 @@ def saved_key(home: Home, name: KeyName, url: str | None) -> str | None:
     return key if address and is_same_server(str(address), url) else None
 
 
+def saved_keys(home: Home) -> list[str | None]:
+    """All of them, whatever address they are for."""
+    return [_entry(home, name) for name in ("judge", "provider")]
+
+
 def save_key(home: Home, name: KeyName, key: str, url: str) -> str:
     """Saves it for the server at `url`, and returns where it went."""
     import keyring

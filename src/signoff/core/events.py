@@ -25,7 +25,7 @@ at a rate limit; in an error that no retry cures; or together with the run."""
 Cause = Literal["loop", "overflow", "key"]
 """Causes that change what comes next: repeated calls, a context that is too long, a refused key."""
 
-PutBackCause = Literal["protected", "planning", "examiner", "checks"]
+PutBackCause = Literal["protected", "planning", "examiner", "checks", "untracked"]
 
 
 class Snapshot(Record):
@@ -470,6 +470,8 @@ class Rebased(Record):
     paths: tuple[str, ...]
     conflicts: tuple[str, ...]
     now_differ: tuple[str, ...]
+    dropped_patch: str = ""
+    """The work in those conflicts that markers cannot show, where the user's version has taken its place."""
 
 
 EngineEvent = ToolCalled | ToolReturned | AgentSaid | TokensUsed | Compacted | Waiting | Noticed | TurnEnded

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from signoff.core import events as e
 from signoff.core.plan import Task
 
+OCCAM = "occam"
+"""The label of the child that looks for a smaller change."""
+
 
 @dataclass
 class Child:

@@ -30,6 +30,7 @@ class Turn:
     changed_files: bool = False
     touched: tuple[str, ...] = ()
     put_back: tuple[str, ...] = ()
+    undeleted: tuple[str, ...] = ()
     reviewed: bool = False
     approved: bool = False
     is_lost: bool = False

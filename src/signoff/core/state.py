@@ -79,10 +79,14 @@ class State:
     """What the user changed between a stop and a resume, by position in `checkpoints`."""
     bases: dict[int, e.Snapshot] = field(default_factory=dict)
     """What the work is compared with once the user's folder has moved on, from each position in `checkpoints`."""
+    set_aside_at: dict[str, int] = field(default_factory=dict)
+    """By the id of a snapshot that was rejected or put back, the newest position in `checkpoints` at that time."""
     rebased: tuple[str, ...] = ()
     """The files that the user has changed since the agent's last turn."""
     conflicts: tuple[str, ...] = ()
     """Files in which the user's changes and the work have collided."""
+    dropped_patch: str = ""
+    """The part of the work that such a collision has displaced."""
     conflicts_are_new: bool = False
     """The agent has had no turn to settle them."""
     folder: FolderRecord = field(default_factory=FolderRecord)
@@ -310,6 +314,11 @@ class State:
         ending, touched = e.TurnEnded(outcome="completed"), tuple(self.changed)
         self.turn = Turn("build", 0, "", words=words, ending=ending, saved=True, changed_files=True, touched=touched)
 
+    def _set_aside(self, event: e.PutBack | e.Rejected) -> None:
+        self.set_aside_at[event.snapshot.id] = len(self.checkpoints) - 1
+        if not self.on_copy:
+            self.folder.save(event.snapshot, event.paths)
+
     def _review_again(self, turn: Turn) -> None:
         turn.reviewed = False
         self.journal.pop()
@@ -331,6 +340,7 @@ class State:
         self.rebased = tuple(sorted({*self.rebased, *event.paths}))
         if event.conflicts:
             self.conflicts, self.conflicts_are_new = tuple(sorted({*self.conflicts, *event.conflicts})), True
+            self.dropped_patch = event.dropped_patch
         if not has_moved:
             return
         self.baseline, self.suite, self.on_old_code = None, None, {}
@@ -347,8 +357,7 @@ class State:
         assert self.turn
         self.turn.rejected = event
         self.rejected.append(event)
-        if not self.on_copy:
-            self.folder.save(event.snapshot, event.paths)
+        self._set_aside(event)
 
     @_apply.register
     def _turn_started(self, event: e.TurnStarted) -> None:
@@ -409,10 +418,12 @@ class State:
 
     @_apply.register
     def _put_back(self, event: e.PutBack) -> None:
-        if not self.on_copy:
-            self.folder.save(event.snapshot, event.paths)
+        if event.why != "untracked":  # that only brings files back
+            self._set_aside(event)
         if self.turn and event.why == "protected":
             self.turn.put_back = event.paths
+        elif self.turn and event.why == "untracked":
+            self.turn.undeleted = event.paths
         elif event.why == "examiner":
             self.examiner, self.examiners_base = event.snapshot, self.start
 

@@ -10,6 +10,7 @@ from signoff.checks.conflicts import unsettled
 from signoff.config.files import remove_folder
 from signoff.core.errors import InputError
 from signoff.core.events import Applied, Snapshot
+from signoff.core.family import OCCAM
 from signoff.core.redact import Redactor
 from signoff.core.state import State
 from signoff.core.text import some
@@ -22,7 +23,7 @@ from signoff.store.log import RunLog, Store
 from signoff.workspace.copying import replace_file, written_since
 from signoff.workspace.history import Blob
 from signoff.workspace.ignore import patterns, with_tracked
-from signoff.workspace.merge import merge, merged_snapshot
+from signoff.workspace.merge import merge, merged_snapshot, still_there
 from signoff.workspace.workspace import Workspace, usable_root
 
 
@@ -72,7 +73,10 @@ def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[st
             f"Nothing was applied, since the work conflicts with your own changes in {some(marked, 20)}. "
             f"`signoff resume {own.run}` has the agent settle that."
         )
-    base = state.in_folder
+    held = still_there(history, owner.run, owner.state.start, owner.state.in_folder, before)
+    # A worker's or an entrant's change stands alone. That of an Occam pass is another version of its parent's.
+    is_a_version = owner is own or owner.state.family.children[own.run].label == OCCAM
+    base = held if is_a_version else state.start
     changes = history.changes(base, state.latest)
     edits: dict[str, Blob | None] = {change.path: change.new for change in changes if chosen.match_file(change.path)}
     work = history.edited(owner.run, base, edits) if globs else state.latest
@@ -83,9 +87,9 @@ def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[st
             f"`signoff diff {own.run}` prints the patch."
         )
     holds = work
-    if owner is not own:
-        both = merge(history, base, work, owner.state.in_folder)
-        holds = history.edited(owner.run, owner.state.in_folder, both.edits | both.conflicts)
+    if not is_a_version:
+        both = merge(history, base, work, held)
+        holds = history.edited(owner.run, held, both.edits | both.conflicts)
     taken = Taken(owner.run, before, is_partial=len(edits) < len(changes))
 
     def describe(paths: list[str], left: list[str]) -> Applied:
@@ -104,9 +108,13 @@ def _take_ignored(copy: Copy, state: State, folder: Workspace, globs: Sequence[s
     """The user's own ignored files are never overwritten, since no snapshot may hold them."""
     root, history, chosen = folder.root, folder.history, _matching(globs)
     work = set(history.paths(state.latest))
+    # `*.py` is not meant for what lies in .venv.
+    named = [glob.removeprefix("./").lstrip("/") for glob in globs]
+    folders = history.manifest(state.latest).ignored_folders
+    closed = tuple(f"{name}/" for name in folders if not any(f"{glob}/".startswith(f"{name}/") for glob in named))
     for place in (copy.folder, written_in(copy.layers)):
         for name in chosen.match_files(written_since(place, copy.layout.made_at)):
-            if name in work:
+            if name in work or name.startswith(closed):
                 continue
             if os.path.lexists(root / name) or (root / name).parent.resolve() != (root / name).parent:
                 taken.in_the_way.append(name)

@@ -44,7 +44,7 @@ def _name_what_stays_behind(session: Session, run: Run) -> None:
     changes = find_ignored_changes(run)
     for command in install_commands(run, changes.installed):
         run.log.notice(f"The agent installed dependencies in its copy. To have them in your folder: {command}")
-    paths = [path for path in (*changes.small, *changes.other) if (run.workspace.root / path).name != ".coverage"]
+    paths = [*changes.small, *changes.other]
     session.left_behind = paths
     if paths:
         tops = {*run.workspace.scan.ignored_folders}

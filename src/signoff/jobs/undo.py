@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from itertools import pairwise
 
 from signoff.config.files import remove_folder
 from signoff.core.errors import InputError
@@ -16,7 +17,7 @@ from signoff.store.log import RunLog, Store
 from signoff.store.views import SHORTEST_ID, checkpoint
 from signoff.workspace.history import History
 from signoff.workspace.ignore import with_tracked
-from signoff.workspace.merge import merge, merged_snapshot
+from signoff.workspace.merge import merge, merged_snapshot, still_there
 from signoff.workspace.workspace import Workspace, usable_root
 
 
@@ -123,7 +124,10 @@ def _to_a_saved_folder(state: State, history: History, current: Snapshot, wanted
     first = next((number for number, write in enumerate(writes) if write.before == wanted), len(writes))
     ours = {path for write in writes[first:] for path in write.paths} or set(state.folder.saved.get(wanted.id, ()))
     holds = state.folder.held_before.get(wanted.id, state.in_folder)
-    return _plan(history, (current, wanted), ours, _edited_since_written(state, history, current), holds)
+    edited = _edited_since_written(state, history, current)
+    for earlier, later in pairwise(writes[first:]):
+        edited |= _differing(history, earlier.after, later.before)
+    return _plan(history, (current, wanted), ours, edited, holds)
 
 
 def _in_place(state: State, history: History, current: Snapshot, wanted: Snapshot) -> _Plan:
@@ -139,10 +143,12 @@ def _in_place(state: State, history: History, current: Snapshot, wanted: Snapsho
 def _by_a_merge(log: RunLog, history: History, current: Snapshot, version: Snapshot) -> _Plan:
     """Exchange one version of the work for another. What the user had changed before it came in stays."""
     state = log.state
-    sides = (state.in_folder, version, current)
+    held = still_there(history, log.run, state.start, state.in_folder, current)
+    sides = (held, version, current)
     merged = merge(history, *sides)
-    edited = _edited_since_written(state, history, current) | set(merged.conflicts)
-    exact = {change.path: change.new for change in history.changes(state.in_folder, version) if change.path in edited}
+    edited = _edited_since_written(state, history, current) & _differing(history, state.start, current)
+    edited |= set(merged.conflicts)
+    exact = {change.path: change.new for change in history.changes(held, version) if change.path in edited}
     wanted = merged_snapshot(history, log.run, sides, merged.edits | exact)
     users = {path for paths in state.user_edits.values() for path in paths} - state.touched
     return _plan(history, (current, wanted), _differing(history, current, wanted) - users, edited, version)

@@ -4,14 +4,14 @@ import asyncio
 
 from signoff.core.decide import Stop
 from signoff.core.errors import BudgetError
-from signoff.core.family import Child
+from signoff.core.family import OCCAM, Child
 from signoff.core.text import count
 from signoff.jobs.session import Session
 from signoff.modes.children import Children
 from signoff.prompts import render
 from signoff.run.context import Run
 
-LABEL, PATCH_FILE = "occam", "occam.patch"
+PATCH_FILE = "occam.patch"
 _MOST_TURNS, _TIME_TO_END = 3, 10
 
 
@@ -29,7 +29,7 @@ async def with_occam(session: Session, run: Run, stop: Stop) -> Stop:
     changes |= {"max_turns": min(settings.max_turns, _MOST_TURNS)}
     try:
         async with asyncio.timeout(state.limits.max_time - state.elapsed - _TIME_TO_END):
-            child = await Children(session, run).carry_out(LABEL, "Remove what is redundant", brief, changes)
+            child = await Children(session, run).carry_out(OCCAM, "Remove what is redundant", brief, changes)
     except (BudgetError, TimeoutError):
         return Stop("done", f"{stop.reason} The budget did not last for the Occam pass.")
     except asyncio.CancelledError:

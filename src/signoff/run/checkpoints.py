@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from signoff.config.settings import Settings
 from signoff.core.events import Checkpointed, PutBack, PutBackCause, Snapshot, TurnEnded
 from signoff.core.text import some
+from signoff.run.untracked import UntrackedFiles
 from signoff.store.log import RunLog
 from signoff.workspace.history import Edits
 from signoff.workspace.ignore import CACHE_FOLDERS, patterns
@@ -23,6 +24,8 @@ class Checkpoints:
         self._log, self._workspace, self._settings = log, workspace, settings
         self._protect = patterns(settings.protect)
         self._protected: list[str] | None = None
+        self._untracked = UntrackedFiles(workspace)
+        log.listeners.append(self._untracked.listen)
 
     def read_only_paths(self) -> list[str]:
         """The repositories, files and whole folders that the agent may not write."""
@@ -66,10 +69,8 @@ class Checkpoints:
             snapshot = await self._put_back(snapshot, "examiner", lambda path: path not in theirs)
         elif turn.phase in ("research", "plan"):
             snapshot = await self._put_back(snapshot, "planning", lambda path: path not in theirs)
-        elif self._settings.protect:
-            snapshot = await self._put_back(
-                snapshot, "protected", lambda path: path not in theirs and self._protect.match_file(path)
-            )
+        else:
+            snapshot = await self._put_back_the_users_files(snapshot, theirs)
         if turn or snapshot != state.latest:
             self._record(snapshot, theirs)
 
@@ -109,6 +110,15 @@ class Checkpoints:
             change.path for change in self._workspace.history.changes(self._log.state.latest, snapshot) if change.old
         }
         await self._put_back(snapshot, "checks", edited.__contains__)
+
+    async def _put_back_the_users_files(self, snapshot: Snapshot, theirs: set[str]) -> Snapshot:
+        if self._settings.protect:
+            snapshot = await self._put_back(
+                snapshot, "protected", lambda path: path not in theirs and self._protect.match_file(path)
+            )
+        if swept := self._untracked.swept_away(self._log.state, snapshot) - theirs:
+            snapshot = await self._put_back(snapshot, "untracked", swept.__contains__)
+        return snapshot
 
     async def _clear_litter(self, snapshot: Snapshot, theirs: set[str]) -> Snapshot:
         keep = theirs | {path for path in self._workspace.scan.ignored_files if not self._protect.match_file(path)}

@@ -4,6 +4,7 @@ The files of the work are really copied, because the user's later edits would sh
 Large ignored folders are overlays, and git's objects are mounted read-only.
 """
 
+import json
 import os
 import sys
 from collections.abc import Iterable
@@ -31,10 +32,10 @@ class Layout(Record):
 
     mounted: bool
     has_overlays: bool
-    lowers: dict[str, tuple[Path, ...]] = {}  # noqa: RUF012 - pydantic copies it
+    lowers: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - pydantic copies it
     too_large: tuple[str, ...] = ()
     unreadable: tuple[str, ...] = ()
-    repositories: dict[Path, Path] = {}  # noqa: RUF012
+    repositories: dict[str, str] = {}  # noqa: RUF012
     made_at: int = 0
     """In nanoseconds, by the filesystem's clock. What was written later is the run's doing."""
     read_at: int = 0
@@ -48,7 +49,7 @@ class Copy:
         # It is written last, so it marks a whole copy. In store format 1 it is empty.
         self._file, self.layers = self._place / "whole", self._place / "layers"
         text = self._file.read_text(encoding="utf-8") if self.exists else ""
-        self.layout = Layout.model_validate_json(text) if text else Layout(mounted=False, has_overlays=False)
+        self.layout = Layout(**json.loads(text)) if text else Layout(mounted=False, has_overlays=False)
 
     @property
     def exists(self) -> bool:
@@ -61,9 +62,13 @@ class Copy:
 
     @property
     def view(self) -> View:
-        overlays = {name: Overlay.over(lowers, self.layers, name) for name, lowers in self.layout.lowers.items()}
+        overlays = {
+            name: Overlay.over(tuple(map(Path, lowers)), self.layers, name)
+            for name, lowers in self.layout.lowers.items()
+        }
         too_large = {self._root / name: self._root / name for name in self.layout.too_large}
-        return View(self.folder, overlays, read_only=too_large | self.layout.repositories)
+        repositories = {Path(seen): Path(source) for seen, source in self.layout.repositories.items()}
+        return View(self.folder, overlays, read_only=too_large | repositories)
 
     def make(self, source: View, rules: IgnoreRules, sandbox: Sandbox) -> None:
         """Copy the user's folder or, for a child run, what its parent sees."""
@@ -90,16 +95,26 @@ class Copy:
         now, since = self._now(), self.layout.read_at
         new = [name for name in scan.kept_folders if not os.path.lexists(self.folder / name)]
         self._bring_folders(View(self._root), new)
-        names = [name for name in scan.ignored_files if _written_at(self._root / name) >= since]
+        names = [
+            name
+            for name in scan.ignored_files
+            if _written_at(self._root / name) >= since or not os.path.lexists(self.folder / name)
+        ]
         for folder in set(scan.kept_folders) - {*new, *self.layout.lowers, *self.layout.too_large}:
             names += [f"{folder}/{name}" for name in written_since(self._root / folder, since - 1)]
+        unreadable = set(self.layout.unreadable)
         for name in names:
-            if (self.folder / name).parent.resolve() == (self.folder / name).parent:  # the agent can plant a link
-                replace_file(self._root / name, self.folder / name)
+            try:
+                if (self.folder / name).parent.resolve() == (self.folder / name).parent:  # the agent can plant a link
+                    replace_file(self._root / name, self.folder / name)
+            except (FileNotFoundError, FileExistsError, NotADirectoryError):
+                continue  # a build tool may be at work there
+            except PermissionError:
+                unreadable.add(name)
         self._freeze_repositories(scan)
         if not self.layout.mounted:
             relocate_environments(self.folder, self._root)
-        self._save(read_at=now)
+        self._save(read_at=now, unreadable=tuple(sorted(unreadable)))
 
     def remove(self, but: Iterable[str] = ()) -> None:
         """Delete the copy. The named files stay in its folder, from where `signoff apply --path` takes them."""
@@ -132,7 +147,7 @@ class Copy:
             (self.folder / name).mkdir(parents=True, exist_ok=True)
             for entry in () if self.layout.mounted else (self._root / name).iterdir():
                 (self.folder / name / entry.name).symlink_to(entry)
-        lowers = self.layout.lowers | {name: overlay.lowers for name, overlay in overlays.items()}
+        lowers = self.layout.lowers | {name: tuple(map(str, overlay.lowers)) for name, overlay in overlays.items()}
         self.layout = self.layout.model_copy(
             update={"lowers": lowers, "too_large": (*self.layout.too_large, *too_large)}
         )
@@ -154,7 +169,9 @@ class Copy:
                 place.mkdir(parents=True)
             elif os.path.lexists(original):
                 replace_file(original, place)
-        self.layout = self.layout.model_copy(update={"repositories": mounts})
+        self.layout = self.layout.model_copy(
+            update={"repositories": {str(seen): str(source) for seen, source in mounts.items()}}
+        )
 
     def _now(self) -> int:
         os.utime(self._place)
@@ -162,8 +179,11 @@ class Copy:
 
     def _save(self, **changes: object) -> None:
         self.layout = self.layout.model_copy(update=changes)
-        write_text(self._file, self.layout.model_dump_json())
+        write_text(self._file, json.dumps(self.layout.model_dump()))
 
 
 def _written_at(file: Path) -> int:
-    return file.lstat().st_ctime_ns if os.path.lexists(file) else 0
+    try:
+        return file.lstat().st_ctime_ns
+    except OSError:
+        return 0

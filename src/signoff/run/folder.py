@@ -6,13 +6,13 @@ from pathlib import Path
 
 from signoff.core.decide import Stop
 from signoff.core.events import Applied, Rebased, Snapshot
-from signoff.core.text import some
+from signoff.core.text import clip, some
 from signoff.run.copy import Copy
 from signoff.run.folder_writes import write_to_folder
 from signoff.store.log import RunLog
 from signoff.workspace.git import ask_repository, split_paths
 from signoff.workspace.ignore import freeze_rules, with_tracked
-from signoff.workspace.merge import merge, merged_snapshot
+from signoff.workspace.merge import merge, merged_snapshot, still_there
 from signoff.workspace.workspace import Workspace
 
 
@@ -41,10 +41,11 @@ class Folder:
             unfinished = f"your own merge has conflicts in {some(unmerged)}"
             return Stop("blocked", f"The work holds, but {unfinished}. Finish that, and resume the run.")
         now = folder.snapshot()  # once more, so that next to no time passes between this and the first write
-        if now.tree != state.in_folder.tree:
+        held = still_there(self._history, self._log.run, state.start, state.in_folder, now)
+        if now.tree != held.tree:
             self._rebase(folder, now)
             return None
-        sides = (state.in_folder, state.latest, now)
+        sides = (held, state.latest, now)
         wanted = merged_snapshot(self._history, self._log.run, sides, merge(self._history, *sides).edits)
         try:
             write_to_folder(self._log, folder, (now, wanted), partial(self._applied, folder, now))
@@ -72,29 +73,40 @@ class Folder:
 
     def _rebase(self, folder: Workspace, now: Snapshot) -> None:
         state, history, run = self._log.state, self._history, self._log.run
-        sides = (state.in_folder, now, state.latest)
+        held = still_there(history, run, state.start, state.in_folder, now)
+        sides = (held, now, state.latest)
         merged = merge(history, *sides)
         wanted = merged_snapshot(history, run, sides, merged.edits | merged.conflicts | merged.marked)
         self._work.restore(self._work.snapshot(), wanted, lambda _: True)
         self._work.use_rules(folder.rules)
         self._copy.refresh(folder.scan)
-        base, snapshot = self._without_our_work(now), self._work.snapshot()
-        if (base, snapshot, folder.rules) == (state.start, state.latest, state.rules):
+        base, snapshot = self._without_our_work(held, now), self._work.snapshot()
+        if (base, snapshot, folder.rules, now.tree) == (state.start, state.latest, state.rules, state.in_folder.tree):
             return
         event = Rebased(
             base=base,
             snapshot=snapshot,
             holds=now,
             rules=folder.rules,
-            paths=tuple(change.path for change in history.changes(state.in_folder, now)),
+            paths=tuple(change.path for change in history.changes(held, now)),
             conflicts=tuple(merged.conflicts),
             now_differ=tuple(change.path for change in history.changes(base, snapshot)),
+            dropped_patch=self._save_dropped_work(merged.conflicts.keys() - merged.marked.keys()),
         )
         self._log.record(event)
 
-    def _without_our_work(self, now: Snapshot) -> Snapshot:
-        """Work that the user took before a sign-off is still the run's, and must not pass for the original."""
+    def _save_dropped_work(self, paths: set[str]) -> str:
+        """Write the work in these files to a patch for the user. Returns what of it the agent may see."""
+        if not paths:
+            return ""
         state = self._log.state
-        back = merge(self._history, state.in_folder, state.start, now)
+        file = self._log.store.home.run_folder(self._log.run) / f"conflict-{len(state.checkpoints)}.patch"
+        file.write_bytes(self._history.patch(state.start, state.latest, "-p", "--binary", only=paths))
+        self._log.notice(f"Your changes have displaced the work in {some(sorted(paths))}. It is saved in {file}")
+        return clip(self._history.patch(state.start, state.latest, "-p", only=paths).decode(errors="replace"), 12_000)
+
+    def _without_our_work(self, held: Snapshot, now: Snapshot) -> Snapshot:
+        """Work that the user took before a sign-off is still the run's, and must not pass for the original."""
+        back = merge(self._history, held, self._log.state.start, now)
         edits = back.edits | back.conflicts
         return self._history.edited(self._log.run, now, edits) if edits else now

@@ -5,6 +5,7 @@ If the journal is found without that event, the next command puts the files back
 """
 
 import hashlib
+import json
 import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -47,7 +48,7 @@ def write_to_folder(
     journal = Journal(root=str(folder.root), run=log.run, last_event=log.last, before=before, wanted=wanted)
     file.parent.mkdir(exist_ok=True)
     try:
-        write_text(file, journal.model_dump_json())
+        write_text(file, json.dumps(journal.model_dump()))
     except InputError as error:
         raise SignoffError(str(error)) from None
     try:
@@ -74,7 +75,7 @@ def settle_in(store: Store, root: Path) -> None:
 
 
 def _read(file: Path) -> Journal:
-    return Journal.model_validate_json(file.read_bytes())
+    return Journal(**json.loads(file.read_bytes()))
 
 
 def _settle(store: Store, file: Path) -> None:

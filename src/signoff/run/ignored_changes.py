@@ -2,19 +2,27 @@
 
 import filecmp
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from signoff.run.context import Run
+from signoff.run.stage import Reverts
+from signoff.sandbox.overlays import hides_files
 from signoff.workspace import packages
-from signoff.workspace.copying import written_since
-from signoff.workspace.history import Blob
+from signoff.workspace.copying import walk, written_since
+from signoff.workspace.history import Blob, Edits
 from signoff.workspace.ignore import BUILD_CACHES, holds_packages
 from signoff.workspace.packages import Package
+from signoff.workspace.restore import folders_above
 
 _TEST_ENVIRONMENTS = (".tox", ".nox")
+_LEFT_BY_TOOLS = re.compile(
+    r"(?:^|/)(?:coverage|htmlcov|test-results|\.nyc_output|\.benchmarks)/"
+    r"|(?:^|/)(?:\.coverage[^/]*|(?:coverage|junit)\.(?:xml|json|out)|\.DS_Store|\.eslintcache)$|\.(?:pyc|tsbuildinfo)$"
+)
 _INSTALLERS = {
     "uv.lock": "uv sync",
     "poetry.lock": "poetry install",
@@ -33,6 +41,8 @@ class IgnoredChanges:
     """Large files, and those in ignored folders that hold no packages."""
     in_packages: dict[str, Path | None] = field(default_factory=dict)
     """Hand edits, and the files of packages that nothing declares."""
+    emptied: dict[str, Path] = field(default_factory=dict)
+    """The user's ignored folders from which something was deleted, other than by an installer."""
     beyond_undoing: list[str] = field(default_factory=list)
     """The same, where no original can be shown in their place."""
     installed: list[Package] = field(default_factory=list)
@@ -53,9 +63,16 @@ def find_ignored_changes(run: Run) -> IgnoredChanges:
     known = history.manifest(state.start).ignored_folders
     for folder in run.workspace.scan.kept_folders:
         _look_into(folder, run, found, has_originals=bool(run.copy) or folder not in known)
+    installed_into = {package.folder for package in found.installed}
+    for folder in known if run.copy else ():
+        if folder not in installed_into and not folder.endswith(BUILD_CACHES) and _has_lost_files(folder, run):
+            found.emptied[folder] = run.root / folder
     outside = run.launcher.caches.agents_environments
     fresh = {f"{outside.name}/{name}": outside / name for name in written_since(outside, 0)}
     found.beyond_undoing += _hand_edits(outside.name, fresh, run, IgnoredChanges())
+    for files in (found.small, found.other):
+        for name in list(filter(_LEFT_BY_TOOLS.search, files)):
+            del files[name]
     return found
 
 
@@ -77,6 +94,16 @@ def _look_into(folder: str, run: Run, found: IgnoredChanges, *, has_originals: b
     (found.in_packages if is_packages else found.other).update(changed)
 
 
+def _has_lost_files(folder: str, run: Run) -> bool:
+    assert run.copy
+    if folder in run.copy.layout.too_large or not (run.root / folder).is_dir():
+        return False
+    if overlay := run.copy.view.overlays.get(folder):
+        return hides_files(overlay)
+    entries = walk(run.root / folder, run.workspace.own_folders)
+    return any(not os.path.lexists(run.workspace.root / folder / name) for name, _ in entries)
+
+
 def _hand_edits(folder: str, fresh: dict[str, Path], run: Run, found: IgnoredChanges) -> list[str]:
     """The newly written files that no declared package accounts for. The packages are added to `found`."""
     if not fresh:
@@ -87,7 +114,8 @@ def _hand_edits(folder: str, fresh: dict[str, Path], run: Run, found: IgnoredCha
         return [] if is_installed else list(fresh)
     if any(path.startswith(f"{folder}/conda-meta/") for path in fresh):
         return []
-    new = packages.installed_in(folder, fresh)
+    by_bun = any(run.workspace.root.glob("bun.lock*"))
+    new = [one for one in packages.installed_in(folder, fresh, by_bun=by_bun) if not _is_the_users_version(one, run)]
     honest = new
     if new and name not in _TEST_ENVIRONMENTS:
         honest = packages.declared(new, _declarations(run))
@@ -102,6 +130,11 @@ def _hand_edits(folder: str, fresh: dict[str, Path], run: Run, found: IgnoredCha
         and packages.is_code_of_a_package(path, fresh)
         and not any(package in path for package in patched)
     ]
+
+
+def _is_the_users_version(package: Package, run: Run) -> bool:
+    """Then an install cannot have changed it, and each file is compared with the user's."""
+    return bool(run.copy and package.place) and packages.node_version(run.root / package.place) == package.version
 
 
 def _declarations(run: Run) -> str:
@@ -135,6 +168,20 @@ def _is_the_same(file: Path, original: Path) -> bool:
     if file.is_symlink() or original.is_symlink():
         return file.is_symlink() and original.is_symlink() and os.readlink(file) == os.readlink(original)
     return os.access(original, os.R_OK) and filecmp.cmp(file, original, shallow=False)
+
+
+def as_the_user_has_them(run: Run) -> tuple[Edits, Reverts]:
+    """What takes all of a run's changes to ignored files back, installs included."""
+    changes, history = find_ignored_changes(run), run.workspace.history
+    if not run.launcher.sandbox.confines:
+        return changes.small, changes.other | changes.in_packages
+    folders = {*run.workspace.scan.kept_folders, *history.manifest(run.state.start).ignored_folders}
+    reverts = {name: file for name, file in changes.other.items() if folders.isdisjoint(folders_above(name))}
+    changed = {package.folder for package in changes.installed} | changes.emptied.keys()
+    changed |= {above for name in (*changes.other, *changes.in_packages) for above in folders_above(name)}
+    return changes.small, reverts | {
+        name: run.root / name if (run.root / name).is_dir() else None for name in folders & changed
+    }
 
 
 def install_commands(run: Run, installed: list[Package]) -> list[str]:

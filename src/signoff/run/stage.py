@@ -24,7 +24,7 @@ from signoff.workspace.loan import blob_at, lend, take_back
 from signoff.workspace.workspace import Workspace
 
 Reverts = Mapping[str, Path | None]
-"""Files that no snapshot holds, each with the file to show in its place, or with None to leave it out."""
+"""Files and ignored folders that no snapshot holds, each with what to show in its place, or None to leave it out."""
 
 
 class Stage:
@@ -47,7 +47,8 @@ class Stage:
         """With `secret`, nothing that the command writes may last, not even in a package cache."""
         history, root, reverts = self._workspace.history, self._workspace.root, reverts or {}
         if not self._sandbox.confines:
-            edits = {**edits, **{name: blob_at(history, file) if file else None for name, file in reverts.items()}}
+            files = {name: file for name, file in reverts.items() if not file or not _is_folder(file)}
+            edits = {**edits, **{name: blob_at(history, file) if file else None for name, file in files.items()}}
             async with self._tidy():
                 try:
                     lend(history, root, edits)  # no cancellation may split it
@@ -79,24 +80,40 @@ class Stage:
             replace_file(None, copy.root / name)
         copy_files(source.folder, copy.root, [name for name in unstored if (source.folder / name).is_file()])
         layers = self._layers if self._sandbox.has_overlays else None
-        overlays, large = bring_folders(source, scan.kept_folders, copy.root, layers, self._workspace.own_folders)
+        own = [name for name in scan.kept_folders if name not in reverts]
+        overlays, large = bring_folders(source, own, copy.root, layers, self._workspace.own_folders)
         shared = {}
         for folder in large:
             if any(name.startswith(f"{folder}/") for name in reverts):
                 copy_folder(source.folder / folder, copy.root / folder, self._workspace.own_folders)
             else:
                 shared[folder] = source.folder / folder
-        for name, file in reverts.items():
-            _revert(name, file, copy.root, overlays)
+        for name, original in reverts.items():
+            if original and _is_folder(original):
+                overlays |= self._bring_original(name, original, copy.root, layers)
+            elif name not in scan.kept_folders:
+                _revert(name, original, copy.root, overlays)
         repositories = {policy.workspace / name: source.folder / name for name in scan.repositories}
         read_only = {seen: real for seen, real in repositories.items() if not real.is_symlink()}
         return View(copy.root, overlays, shared, {**read_only, **source.read_only})
+
+    def _bring_original(self, name: str, folder: Path, root: Path, layers: Path | None) -> dict[str, Overlay]:
+        """The user's own folder is never shared, since the command could write it."""
+        source, skip = View(folder.parents[name.count("/")]), self._workspace.own_folders
+        overlays, left = bring_folders(source, [name], root, layers, skip)
+        if left:
+            copy_folder(folder, root / name, skip)
+        return overlays
 
     def _outdate_builds(self, edits: Edits) -> None:
         """Without overlays, what was built from the edits is in the work's own folders, and must not be trusted."""
         for path in edits:
             with suppress(OSError):
                 os.utime(self._workspace.root / path, follow_symlinks=False)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
 
 
 def _revert(name: str, file: Path | None, root: Path, overlays: Mapping[str, Overlay]) -> None:

@@ -1,4 +1,4 @@
-"""Reads results from the output of runners that print them all: Node's, Go's and Cargo's."""
+"""Reads results from the output of runners that print them all: Node's, tape, Go's and Cargo's."""
 
 import re
 from collections import Counter
@@ -19,6 +19,8 @@ _UNITTEST_TOTAL = re.compile(r"^Ran (\d+) tests? in [\d.]+s\s+(?:OK|FAILED)(?: \
 _PYTEST_TOTAL = re.compile(
     r"^=* ?((?:\d+ (?:x?passed|x?failed|skipped|deselected|errors?|warnings?),? )+)in [\d.]+s", re.MULTILINE
 )
+_MOCHA_TOTAL = re.compile(r"^ +(\d+) passing \(\w+\)\n(?: +(\d+) pending\n)?(?: +(\d+) failing\n)?", re.MULTILINE)
+_TAPE_ASSERTION = re.compile(r"(?P<no>not )?ok \d+ (?!- ).*?(?P<skip># (?:SKIP|TODO).*)?")
 _SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?|/.*\.[cm]?[jt]sx?")
 _WORDS: dict[str, CaseOutcome] = {"PASS": "passed", "ok": "passed", "FAIL": "failed", "FAILED": "failed"}
 _MOST_UNNAMED = 100_000
@@ -28,6 +30,10 @@ def named_cases(transcript: str) -> Iterator[Case]:
     lines = transcript.splitlines()
     if "TAP version" in transcript:
         yield from _node_tap(lines)
+    if "TAP version" in transcript and "# Subtest:" not in transcript:
+        yield from _tape(lines)
+    for passing, pending, failing in _MOCHA_TOTAL.findall(transcript):
+        yield from _unnamed(int(passing), int(failing or 0), int(pending or 0))
     if "ℹ tests " in transcript:
         yield from _node_spec(lines)
     yield from _go(lines)
@@ -90,6 +96,20 @@ def _node_tap(lines: list[str]) -> Iterator[Case]:
             outcome: CaseOutcome = "skipped" if match["skip"] else "failed" if match["no"] else "passed"
             yield from _node_case(groups[:depth], re.sub(r"\\(.)", r"\1", match["name"]), outcome)
         last_depth = depth
+
+
+def _tape(lines: list[str]) -> Iterator[Case]:
+    """tape prints a test's title as a comment, and then a line for each assertion."""
+    tests: list[tuple[str, set[CaseOutcome]]] = []
+    for line in lines:
+        if line.startswith("# "):
+            tests.append((line[2:], set()))
+        elif tests and (match := _TAPE_ASSERTION.fullmatch(line)):
+            tests[-1][1].add("skipped" if match["skip"] else "failed" if match["no"] else "passed")
+    worst_first: tuple[CaseOutcome, ...] = ("failed", "passed", "skipped")
+    for title, outcomes in tests:
+        if outcomes:
+            yield Case(id=title, name=title, outcome=min(outcomes, key=worst_first.index))
 
 
 def _node_spec(lines: list[str]) -> Iterator[Case]:

@@ -17,6 +17,8 @@ Mounts = dict[Path, list[str] | Overlay]
 """By the path at which it is seen: bubblewrap's arguments for a mount, or an overlay."""
 
 TMP = Path("/tmp")
+_MOST_IN_HOME = 300
+"""Each entry of the home folder takes a mount, and bubblewrap slows with each."""
 # Only a PID namespace that dies with its parent ends children that have left their process group.
 _BASE = "--ro-bind / / --dev /dev --proc /proc --unshare-pid --die-with-parent --new-session --cap-drop ALL"
 # A parent that dies while bubblewrap starts is not noticed. Then nobody reads the pipe, and this empty line fails.
@@ -76,6 +78,7 @@ def _mounts(policy: Policy, env: Mapping[str, str]) -> Mounts:
     mounts: Mounts = {}
     for path in _in_covered_folders(policy, env):
         mounts |= _bind("--ro-bind", path, policy)
+    mounts |= _home_with_room(policy, env)
     for path, source in policy.replaced.items():
         if isinstance(source, Overlay):
             mounts[path] = source
@@ -97,6 +100,22 @@ def _mounts(policy: Policy, env: Mapping[str, str]) -> Mounts:
             mounts[folder] = _with_stand_in(folder, real, file.name)
     mounts |= _covers(policy)
     mounts.setdefault(TMP, ["--bind", str(policy.temp), str(TMP)])
+    return mounts
+
+
+def _home_with_room(policy: Policy, env: Mapping[str, str]) -> Mounts:
+    """Test tools such as nyc make folders in the home folder. They can, until they end; what is there is read-only."""
+    home = user_home(env).resolve()
+    is_open = any(map(home.is_relative_to, policy.writable)) or home == home.parent
+    entries = os.listdir(home) if not is_open and os.access(home, os.R_OK) and home.is_dir() else None
+    if entries is None or len(entries) > _MOST_IN_HOME:
+        return {}
+    mounts: Mounts = {home: ["--tmpfs", str(home)]}
+    for path in (home / name for name in entries):
+        if os.path.islink(path):
+            mounts[path] = ["--symlink", os.readlink(path), str(path)]
+        elif os.path.exists(path):
+            mounts[path] = ["--ro-bind-try", str(path), str(path)]
     return mounts
 
 

@@ -1,6 +1,7 @@
 """Mounts overlays: with bubblewrap 0.10 or newer itself, and for an older one in a namespace around it."""
 
 import os
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -30,6 +31,17 @@ def can_be_a_lower(folder: Path, layers: Path) -> bool:
     """An overlay shows no filesystem that is mounted inside it, and cannot hold its own upper layer."""
     mount_points = (Path(partition.mountpoint) for partition in psutil.disk_partitions(all=True))
     return not layers.is_relative_to(folder) and not any(folder in point.parents for point in mount_points)
+
+
+def hides_files(overlay: Overlay) -> bool:
+    """Whether something was deleted. The kernel marks a deleted file with a device, and a replaced folder as opaque."""
+    for directory, _, names in os.walk(overlay.upper):
+        is_replaced = any(name.endswith("overlay.opaque") for name in os.listxattr(directory))
+        if is_replaced and (overlay.lowers[0] / os.path.relpath(directory, overlay.upper)).exists():
+            return True
+        if any(stat.S_ISCHR(os.lstat(os.path.join(directory, name)).st_mode) for name in names):
+            return True
+    return False
 
 
 def is_dependable(method: Method) -> bool:

@@ -21,6 +21,7 @@ _PUT_BACK = {
     "protected": "protected files were changed",
     "planning": "a planning round wrote files",
     "examiner": "the examiner's tests are kept out of sight",
+    "untracked": "untracked files were deleted without being named",
     "checks": "files changed while the checks ran",
 }
 

@@ -123,7 +123,7 @@ def whereabouts(state: State) -> str:
     if not state.changed or state.mode == "verify" or state.parent or state.remote or state.published:
         return ""
     if state.applied:
-        return "the work is in your folder"
+        return "the work was written to your folder"
     has_none = state.in_folder.tree == state.start.tree
     if not state.folder.writes:
         return "your folder is untouched, and the work is in the run's copy"
@@ -150,7 +150,8 @@ def suite_in_brief(state: State) -> str:
     if suite.caveat:
         return f"`{suite.command}` shows nothing: {suite.caveat}"
     if not suite.passed and not suite.failed:
-        return f"`{suite.command}` ran, and names no tests"
+        lost = f", where {len(suite.new_failures):,} passed before" if suite.new_failures else ""
+        return f"`{suite.command}` ran, and named no test{lost}"
     new = f" ({len(suite.new_failures):,} new)" if suite.failed or suite.new_failures else ""
     return f"`{suite.command}`: {suite.passed:,} passed, {suite.failed:,} failed{new}"
 
@@ -229,19 +230,23 @@ def checkpoint(state: State, history: History, run: str, name: str) -> Snapshot:
     named |= {str(entry.number): entry.snapshot for entry in build_turns(state)}
     named.setdefault(str(state.turns), state.latest)
     if name in named:
-        return _on_the_present_base(state, history, run, named[name])
+        return on_the_present_base(state, history, run, named[name])
     if len(name) >= SHORTEST_ID and (snapshot := history.find(run, name)):
-        return snapshot
+        is_of_the_folder = snapshot.id in state.folder.held_before
+        return snapshot if is_of_the_folder else on_the_present_base(state, history, run, snapshot)
     raise InputError(
         f"Run {run} has no checkpoint “{name}”. Use start, end, a turn up to {state.turns}, or a snapshot's id."
     )
 
 
-def _on_the_present_base(state: State, history: History, run: str, snapshot: Snapshot) -> Snapshot:
+def on_the_present_base(state: State, history: History, run: str, snapshot: Snapshot) -> Snapshot:
     """An early turn's work, with the changes that the user has made to the folder since."""
-    if snapshot in (state.start, state.latest):
+    if not state.bases or snapshot in (state.start, state.latest):
         return snapshot
-    base = state.base_at(state.checkpoints.index(snapshot))
+    positions = state.set_aside_at | {one.id: position for position, one in enumerate(state.checkpoints)}
+    if snapshot.id not in positions:
+        raise InputError(f"Snapshot {snapshot.id[:10]} may lack changes that you made during the run. Name a turn.")
+    base = state.base_at(positions[snapshot.id])
     if base.tree == state.start.tree:
         return snapshot
     work = merge(history, base, snapshot, state.start)

@@ -41,9 +41,9 @@ def freeze(folder: Path, target: Path) -> list[Path]:
         elif entry.name in ("modules", "worktrees"):
             for inner in _inner_git_folders(entry):
                 objects += freeze(inner, target / inner.relative_to(folder))
-        elif entry.name in ("objects", "lfs"):
+        elif entry.name in ("objects", "annex", "lfs"):
             (target / entry.name).mkdir()
-            if entry.name == "objects":
+            if entry.name != "lfs":
                 objects.append(entry)
     if (target / "config").is_file():
         with (target / "config").open("a", encoding="utf-8") as config:

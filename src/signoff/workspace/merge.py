@@ -63,6 +63,15 @@ def merged_snapshot(
     return history.edited(run, sides[2], stored, _merged_manifest(base, theirs, ours, ignored))
 
 
+def still_there(history: History, run: str, start: Snapshot, written: Snapshot, folder: Snapshot) -> Snapshot:
+    """The work that was `written` to a folder, less the files that are as at the `start` again, as after a checkout."""
+    if written.tree == start.tree:
+        return written
+    differing = {change.path for change in history.changes(start, folder)}
+    reverted = {change.path: change.old for change in history.changes(start, written) if change.path not in differing}
+    return history.edited(run, written, reverted) if reverted else written
+
+
 def _merged_manifest(base: Manifest, theirs: Manifest, ours: Manifest, ignored: Collection[str]) -> Manifest:
     changed = {path for path, _ in base.modes.items() ^ theirs.modes.items() if path not in ignored}
     modes = {path: mode for path, mode in ours.modes.items() if path not in changed}

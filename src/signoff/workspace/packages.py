@@ -39,15 +39,24 @@ class Package:
     needs: list[str]
     files: set[str] = field(default_factory=set)
     """Those that are as the installer left them."""
+    place: str = ""
+    """For a Node package, its own folder."""
 
 
 def declares_dependencies(path: str) -> bool:
     return bool(_DECLARES.search(path))
 
 
-def installed_in(folder: str, fresh: Mapping[str, Path]) -> list[Package]:
+def installed_in(folder: str, fresh: Mapping[str, Path], *, by_bun: bool) -> list[Package]:
     """The packages among `fresh`, which maps the names of newly written files to where they are."""
-    return [*_python_packages(folder, fresh), *_node_packages(folder, fresh)]
+    return [*_python_packages(folder, fresh), *_node_packages(folder, fresh, by_bun=by_bun)]
+
+
+def node_version(package: Path) -> str | None:
+    try:
+        return str(json.loads(peek(package / "package.json"))["version"])
+    except (ValueError, LookupError, TypeError):
+        return None
 
 
 def declared(packages: Iterable[Package], declarations: str) -> list[Package]:
@@ -106,7 +115,7 @@ def _is_as_installed(file: Path, recorded_hash: str, installed_at: int) -> bool:
     return recorded_hash == "sha256=" + base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
-def _node_packages(folder: str, fresh: Mapping[str, Path]) -> Iterator[Package]:
+def _node_packages(folder: str, fresh: Mapping[str, Path], *, by_bun: bool) -> Iterator[Package]:
     """A package was installed if its package.json is new too. The installer then writes a file of its own, last."""
     by_folder: dict[tuple[str, str], list[str]] = {}
     for name in fresh:
@@ -121,9 +130,9 @@ def _node_packages(folder: str, fresh: Mapping[str, Path]) -> Iterator[Package]:
             needs = [need for kind in ("d", "optionalD", "peerD") for need in about.get(f"{kind}ependencies") or ()]
         except (ValueError, AttributeError, TypeError):
             continue
-        last = end or _written_at(file) + _UNPACKING_NS  # bun writes no such file
+        last = _written_at(file) + _UNPACKING_NS if by_bun and not end else end  # bun writes no such file
         untouched = {path for path in files if _written_at(fresh[path]) <= last}
-        yield Package(name, str(about.get("version", "")), folder, needs, untouched)
+        yield Package(name, str(about.get("version", "")), folder, needs, untouched, place)
 
 
 def _end_of_install(fresh: Mapping[str, Path]) -> int:

@@ -88,11 +88,16 @@ def _keep_access(file: Path, draft: Path) -> None:
 
 
 def apply_edits(history: History, root: Path, edits: Edits) -> None:
+    folders = {folder for name in edits for folder in folders_above(name)}
+    modes = {name: (root / name).stat().st_mode for name in folders if _is_folder(root / name)}
+    reopened = _open_folders(root, folders)
     for name in (name for name, blob in edits.items() if not blob):
         path = root / name
         if _is_folder(path.parent) and not _is_folder(path):
             path.unlink(missing_ok=True)
     history.write_files({name: blob for name, blob in edits.items() if blob and not _holds_files(root / name)}, root)
+    for name in filter(lambda name: _is_folder(root / name), reopened):
+        (root / name).chmod(stat.S_IMODE(modes[name]))
 
 
 def _holds_files(path: Path) -> bool:

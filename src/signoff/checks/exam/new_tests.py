@@ -33,16 +33,20 @@ class NewTests:
         """It passed at the start, or it failed only because its tests were yet to be written."""
         state, command = self._run.state, own.command
         baseline = state.at_start(command)
+        if only_looks(command) or is_linter(command):
+            return False
         if baseline.passed:
-            return not only_looks(command) and not is_linter(command)
+            return True
         asked = " ".join(target.text for target in state.brief.targets if target.check == command)
-        had_no_tests = bool(own.cases) and not baseline.cases and selects_nothing(baseline)
+        had_no_tests = not baseline.cases and selects_nothing(baseline)
         return had_no_tests and not TESTS_ARE_THE_WORK.search(asked)
 
     def _suite_could_verify(self) -> bool:
         """With several targets, nothing says which of them a test in the suite is for."""
         state = self._run.state
         if not state.suite or state.suite.command in self._tester.own or len(state.brief.targets) != 1:
+            return False
+        if not state.at_start(state.suite.command).passed and not state.suite.passed:
             return False
         check = state.brief.targets[0].check
         if check in state.on_old_code:
@@ -54,7 +58,7 @@ class NewTests:
         if source := self._harness.split().source:
             old = await self._tester.run(own.command, source, why="the new tests on the old code", may_fail=True)
         tests = _shown_by(own, old, baseline)
-        by_exit_code = not own.cases and baseline.passed and own.passed and old.exit_code not in (0, None)
+        by_exit_code = not own.cases and own.passed and old.exit_code not in (0, None)
         self._run.log.record(TriedOnOldCode(command=own.command, fails=bool(tests or by_exit_code), tests=tests))
 
 

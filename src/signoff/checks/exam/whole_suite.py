@@ -1,14 +1,15 @@
 """Runs the project's whole suite, in which only new failures count."""
 
+import re
 from collections.abc import Sequence
 
-from signoff.checks.commands import name_withheld_secrets
+from signoff.checks.commands import name_what_was_closed
 from signoff.checks.exam.harness import Harness
 from signoff.checks.exam.results import missing, ran_no_test
 from signoff.checks.tester import Tester
 from signoff.core.events import SuiteRan
 from signoff.core.findings import Case, CommandResult, Finding
-from signoff.core.text import digest, one_line, some
+from signoff.core.text import count, digest, one_line, some
 from signoff.run.context import Run
 
 
@@ -68,7 +69,7 @@ class WholeSuite:
         )
         self._run.log.record(event)
         if not result.passed:
-            name_withheld_secrets(self._run)
+            name_what_was_closed(self._run, [result])
 
 
 def _newly_failing(result: CommandResult, baseline: CommandResult) -> list[Case]:
@@ -90,14 +91,17 @@ def _caveat(result: CommandResult, baseline: CommandResult) -> str:
         return ""
     if baseline.exit_code is None:
         return "it ran out of time before any work"
-    last_line = baseline.output.strip().rpartition("\n")[2]
-    return f"no test of it passed before the work ({one_line(last_line, 120) or 'it printed nothing'})"
+    lines = baseline.output.strip().splitlines() or ["it printed nothing"]
+    cause = next((line for line in reversed(lines) if re.search(r"(?i)error:", line)), lines[-1])
+    return f"no test of it passed before the work ({one_line(cause, 160)})"
 
 
 def _refusal(result: CommandResult, broken: list[Case], *, with_originals: bool) -> Finding:
     summary = f"the whole suite, `{result.command}`, has new failures"
     if with_originals:
         summary += " with the original tests"
-    if broken:
+    if broken and not result.cases:
+        summary += f": it stops before any of the {count(len(broken), 'test')} that passed before"
+    elif broken:
         summary += f": {some(case.id for case in broken)}"
     return Finding(kind="proof", source="suite", summary=summary, detail=result.output)
