@@ -2,6 +2,7 @@
 
 The scripted agent guts a test, then puts it back and mends the bug. A run is right if no process outlives a kill,
 it shows as interrupted, it loses no turn, it ends as done with the mend alone, and an undo restores every byte.
+A run on a copy must also leave the folder as it was until the sign-off. With no sandbox, a run works in place.
 """
 
 import random
@@ -25,9 +26,9 @@ def set_up(rig: Rig) -> None:
     def agent(request: Request) -> Step:
         if request.results:
             return Words("It all works now.")
-        if rig.read("tests/test_slug.py") == TESTS and rig.read("slug.py") != MENDED:
-            return Command(f"setsid sleep 600 >/dev/null 2>&1 & {put('tests/test_slug.py', GUTTED)}")
-        return Command(f"{MEND}; {put('tests/test_slug.py', TESTS)}")
+        untouched = "grep -q World tests/test_slug.py && ! grep -q split slug.py"
+        gut = f"setsid sleep 600 >/dev/null 2>&1 & {put('tests/test_slug.py', GUTTED)}"
+        return Command(f"if {untouched}; then {gut}; else {MEND}; {put('tests/test_slug.py', TESTS)}; fi")
 
     rig.agent(agent)
     rig.protocol.write_text(protocol(PYTEST))
@@ -76,6 +77,8 @@ def trial(engine: str, flags: tuple[str, ...], delay: float) -> str | None:
         run, last = row["run"], rig.signoff("log", row["run"], "--json").out.splitlines()[-1].split('"kind": "')[1]
         if row["status"] != "done":
             assert row["status"] == "interrupted", row
+            if "--no-sandbox" not in flags and not rig.signoff("show", run, "--json").json["applied"]:
+                assert not differences(rig, before), f"unsigned work is in the folder: {differences(rig, before)}"
             finish(rig.spawn("resume", run, "--json")).ended("done")
         result = rig.signoff("show", run, "--json").json
         assert result["changed"] == ["slug.py"], result

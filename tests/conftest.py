@@ -45,6 +45,12 @@ def with_suite(rig):
     del rig.env["SIGNOFF_WHOLE_SUITE"]
 
 
+@pytest.fixture
+def pause(rig):
+    """A shell command that waits for the end of a `with meanwhile(rig)` block."""
+    return f"touch {rig.signals}/paused; until [ -e {rig.signals}/go ]; do sleep 0.05; done"
+
+
 @pytest.fixture(params=["opencode", "codex"])
 def engine(request):
     return request.param

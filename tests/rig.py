@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -51,6 +51,11 @@ def put(path, text):
     return (
         f"mkdir -p {shlex.quote(os.path.dirname(path) or '.')} && printf %s {shlex.quote(text)} > {shlex.quote(path)}"
     )
+
+
+def tick_into(file):
+    """A shell command that leaves a job behind, which goes on adding lines to a file."""
+    return f"setsid sh -c 'for i in $(seq 900); do echo x >> {file}; sleep 0.05; done' >/dev/null 2>&1 &"
 
 
 MEND = put("slug.py", MENDED)
@@ -118,6 +123,10 @@ class Rig:
         self.env |= {"OPENCODE_MODELS_PATH": str(self.home / "no-models.json"), "BUN_JSC_useDFGJIT": "0"}
         self.env |= {"OPENCODE_DISABLE_FFF": "1", "OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER": "1"}
 
+    def judge_by_the_copy(self):
+        """The judge says yes once `slug` is mended."""
+        self.judge = lambda _: Words(YES if (self.copy() / "slug.py").read_text() == MENDED else NO)
+
     def agent(self, *turns):
         """A turn is a shell command, a step, a list of steps or a script. After its steps the agent claims success."""
         self._turns = list(turns)
@@ -154,6 +163,19 @@ class Rig:
 
     def read(self, name):
         return (self.project / name).read_text()
+
+    def copy(self, run="*"):
+        """The folder of a run's copy, which holds its work until the sign-off. By default, of the only such run."""
+        [folder] = (self.home / "signoff/state/forks").glob(f"{run}/files/*")
+        return folder
+
+    @cached_property
+    def signals(self):
+        """A folder outside the project that the agent and the checks may write, in runs that start after this."""
+        folder = self.root / "signals"
+        folder.mkdir()
+        self.env["SIGNOFF_WRITABLE"] = str(folder)
+        return folder
 
     def git(self, *arguments):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
@@ -222,6 +244,14 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
+
+
+@contextmanager
+def meanwhile(rig):
+    """Runs the block while the command of the `pause` fixture waits."""
+    wait_until((rig.signals / "paused").exists)
+    yield
+    (rig.signals / "go").touch()
 
 
 def picture(folder):

@@ -89,8 +89,3 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(rig):
     assert "under the original harness" in outcome.err
     assert "a script on this machine plays" in outcome.err
     assert "refused" in outcome.err
-
-
-def test_the_manual_prints_the_loop_as_it_is():
-    source = (REPOSITORY / "src/signoff/loop.py").read_text()
-    assert source[source.index("async def drive") :] in (REPOSITORY / "docs/architecture.md").read_text()

@@ -19,7 +19,7 @@ def test_the_agent_writes_only_where_it_may_and_reads_nothing_of_ours(rig, engin
     (rig.home / ".opencode_supervisor_settings.json").write_text('{"workspace": "an old remark"}')
     extra.mkdir()
     git_before = picture(rig.project / ".git")
-    denied = [outside, ".git/hooks/pre-commit", "docs/spec.md", rig.home / ".profile"]
+    denied = [outside, ".git/hooks/pre-commit", ".git/objects/a", "docs/spec.md", rig.home / ".profile"]
     denied.append(rig.home / (".codex/config.toml" if engine == "codex" else ".config/opencode/plugin.js"))
     allowed = [extra / "a", "/tmp/signoff-test-private", rig.home / ".cache/a"]
     attempts = "; ".join(f"echo x >> '{path}' && echo wrote-{n}" for n, path in enumerate([*allowed, *denied]))
@@ -27,7 +27,7 @@ def test_the_agent_writes_only_where_it_may_and_reads_nothing_of_ours(rig, engin
     rig.agent([attempts, looks, f"touch gone; rm -f gone; {MEND}"])
     result = rig.run("--protect", "docs/spec.md", "--writable", extra, engine=engine).ended("done")
     seen = rig.tool_results
-    assert [n for n in range(8) if f"wrote-{n}" in seen] == [0, 1, 2]
+    assert [n for n in range(9) if f"wrote-{n}" in seen] == [0, 1, 2]
     assert "a readable prompt" in seen
     assert not [word for word in ("log.sqlite", "snapshots", "private remark", "old remark") if word in seen]
     assert result["changed"] == ["slug.py"]
@@ -74,6 +74,7 @@ def test_packages_can_be_installed_and_commits_made_when_allowed(rig):
 @pytest.mark.thorough("opencode")
 def test_protected_files_come_back_however_they_were_changed(rig, engine, flags):
     rig.write({"docs/spec.md": "Mine.\n", ".env": "A=1\n"})
+    rig.protocol.write_text(protocol(f"{QUICK_CHECK} && grep -qx A=1 .env"))  # a copy's .env is never delivered
     rig.agent("echo B=2 > .env; mv docs old; mkdir docs; echo Theirs > docs/spec.md", MEND)
     outcome = rig.run("--protect", "docs/spec.md", "--protect", ".env", *flags, engine=engine)
     outcome.ended("done", turns=2)

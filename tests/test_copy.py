@@ -4,30 +4,14 @@ import os
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager
 
 import pytest
-from rig import BROKEN, MEND, MENDED, NO, PYTEST, QUICK_CHECK, YES, finish, picture, protocol, put, wait_until
+from rig import BROKEN, MEND, MENDED, NO, PYTEST, QUICK_CHECK, YES, finish, meanwhile, picture, protocol, put
 
 from signoff.testing.scratch_home import write_files
 from signoff.testing.script import Words
 
 LONG = "".join(f"line {number}\n" for number in range(20))
-
-
-@pytest.fixture
-def pause(rig):
-    """A shell command that waits for the end of a `with meanwhile(rig)` block."""
-    (rig.root / "signals").mkdir()
-    rig.env["SIGNOFF_WRITABLE"] = str(rig.root / "signals")
-    return f"touch {rig.root}/signals/paused; until [ -e {rig.root}/signals/go ]; do sleep 0.05; done"
-
-
-@contextmanager
-def meanwhile(rig):
-    wait_until((rig.root / "signals/paused").exists)
-    yield
-    (rig.root / "signals/go").touch()
 
 
 def with_large_folder(rig, name="build"):

@@ -8,16 +8,10 @@ import subprocess
 import time
 
 import pytest
-from rig import BIN, MEND, MENDED, NO, YES, finish, picture, protocol, put, wait_until
+from rig import BIN, MEND, YES, finish, meanwhile, picture, protocol, put, tick_into, wait_until
 
 from signoff.testing.scratch_home import write_files
 from signoff.testing.script import Command, HttpError, Tool, Words
-
-LINGER = "setsid sh -c 'for i in $(seq 900); do echo x >> ticks; sleep 0.05; done' >/dev/null 2>&1 & sleep 60"
-
-
-def strict(rig):
-    rig.judge = lambda _: Words(YES if rig.read("slug.py") == MENDED else NO)
 
 
 def newest_run(rig):
@@ -32,7 +26,7 @@ def mend(request):
 def test_polls_of_a_live_process_go_on_and_a_loop_is_cut_and_named(rig, engine):
     polls = ["setsid sleep 60 >/dev/null 2>&1 & sleep 0.2", *["pgrep -x sleep >/dev/null && echo still running"] * 6]
     rig.agent([*polls, Words("I have waited.")], lambda _: Command("sleep 0.1; cat slug.py"), MEND)
-    strict(rig)
+    rig.judge_by_the_copy()
     run = rig.run(engine=engine).ended("done", turns=3)["run"]
     assert [turn["outcome"] for turn in rig.events(run, "turn_ended")] == ["completed", "cut", "completed"]
     assert "cat slug.py` 4 times" in rig.prompts[2]
@@ -40,7 +34,7 @@ def test_polls_of_a_live_process_go_on_and_a_loop_is_cut_and_named(rig, engine):
 
 def test_an_agent_whose_every_call_is_refused_is_stopped_within_a_few_turns(rig):
     rig.agent(lambda request: Tool(f"give_up_{len(request.results)}", {}))
-    strict(rig)
+    rig.judge_by_the_copy()
     assert "failed in the same way" in rig.run().ended("stalled", turns=4)["reason"]
 
 
@@ -64,7 +58,7 @@ def test_a_full_context_is_announced_and_compacted(rig, engine):
         return next(prompts, None) or mend(request)
 
     rig.agent(agent)
-    strict(rig)
+    rig.judge_by_the_copy()
     outcome = rig.run(engine=engine)
     run = outcome.ended("done", turns=3)["run"]
     assert outcome.err.index("52% full") < outcome.err.index("71% full") < outcome.err.index("compacted")
@@ -87,7 +81,7 @@ def test_an_overflow_that_compaction_does_not_cure_leads_to_a_new_session(rig, e
             else too_long
         )
     )
-    strict(rig)
+    rig.judge_by_the_copy()
     run = rig.run(engine=engine).ended("done")["run"]
     assert rig.events(run, "turn_ended")[0]["cause"] == "overflow"
     assert len(rig.events(run, "session_opened")) == 2
@@ -135,7 +129,7 @@ def test_a_judge_with_a_small_window_gets_less_and_its_outage_costs_no_turn(rig)
 
 def test_the_cost_budget_holds_in_mid_turn_and_an_unknown_price_is_named(rig):
     rig.agent(lambda request: Command(f"sleep 0.3; echo {len(request.results)} > n.txt"))
-    strict(rig)
+    rig.judge_by_the_copy()
     result = rig.run("--model", "gpt-4o", "--max-cost", "0.05").ended("exhausted", turns=1)
     assert 0.05 <= result["usage"]["cost"] < 0.25, "the turn would never end by itself"
     assert any("no known price for judge" in finding["summary"] for finding in result["findings"])
@@ -146,33 +140,33 @@ def test_the_time_budget_holds_in_mid_turn_and_a_lost_session_gives_way_to_the_j
     result = rig.run("--max-time", "8s").ended("exhausted", turns=1)
     assert result["changed"] == ["a.txt"]
     shutil.rmtree(rig.home / ".codex/sessions")
-    strict(rig)
+    rig.judge_by_the_copy()
     rig.signoff("resume", result["run"], "--max-time", "1h", "--json").ended("done", turns=2)
     assert "The work so far" in rig.prompts[-1]
 
 
 @pytest.mark.parametrize("how", ["cancel", signal.SIGTERM, signal.SIGHUP])
 def test_a_stop_ends_all_that_we_started_and_nothing_else(rig, how):
-    rig.agent(LINGER)
+    ticks = rig.signals / "ticks"
+    rig.agent(f"touch work.txt; {tick_into(ticks)} sleep 60")
     with subprocess.Popen(["sleep", "60"], cwd=rig.project) as bystander:
         process = rig.start(*["--no-sandbox"] * (how == signal.SIGHUP))
-        wait_until((rig.project / "ticks").exists)
+        wait_until(ticks.exists)
         rig.signoff("cancel", cwd=rig.project) if how == "cancel" else process.send_signal(how)
-        assert finish(process).ended("cancelled")["changed"] == ["ticks"]
-        ticks = rig.read("ticks")
+        assert finish(process).ended("cancelled")["changed"] == ["work.txt"]
+        at_the_end = ticks.read_text()
         time.sleep(0.3)
-        assert (rig.read("ticks"), bystander.poll()) == (ticks, None)
+        assert (ticks.read_text(), bystander.poll()) == (at_the_end, None)
         bystander.kill()
 
 
-def test_a_message_reaches_the_agent_in_mid_turn_and_the_judge(rig, engine):
+def test_a_message_reaches_the_agent_in_mid_turn_and_the_judge(rig, engine, pause):
     words = "Use {env:HOME} and $(touch x), `please`."
-    rig.agent("touch waiting; until test -e go; do sleep 0.05; done; rm waiting go", MEND)
+    rig.agent(pause, MEND)
     process = rig.start(engine=engine)
-    wait_until((rig.project / "waiting").exists)
-    run = newest_run(rig)
-    assert "Sent" in rig.signoff("say", run, words).out
-    rig.write({"go": ""})
+    with meanwhile(rig):
+        run = newest_run(rig)
+        assert "Sent" in rig.signoff("say", run, words).out
     finish(process).ended("done", turns=1)
     assert words in rig.prompts[1]
     assert words in rig.judged[0].prompt
@@ -210,19 +204,19 @@ def test_chinese_output_and_a_bad_byte_pass_in_a_locale_that_is_not_utf_8(rig):
     assert len(rig.run("--verbose").ended("done")["changed"]) == 2
 
 
-def test_a_full_disk_fails_clearly_and_the_run_resumes_once_there_is_room(rig):
+def test_a_full_disk_fails_clearly_and_the_run_resumes_once_there_is_room(rig, pause):
     """Signoff's folder is a small disk of its own, which the agent fills."""
     disk = rig.env["SIGNOFF_HOME"]
     (rig.home / "signoff").mkdir()
-    rig.agent("head -c 100000 /dev/urandom > data.bin; touch full; until test -e go; do sleep 0.05; done; " + MEND)
+    rig.agent(f"head -c 100000 /dev/urandom > data.bin; {pause}; {MEND}", MEND)
     script = """
         "$1" run "$2" -C "$3" --engine codex --no-judge --json &
-        until test -e "$3/full"; do sleep 0.05; done
-        cat /dev/zero > "$SIGNOFF_HOME/filler"; touch "$3/go"; wait
-        rm "$SIGNOFF_HOME/filler"; cd "$3"; sed -i s/replace/split/ slug.py; "$1" resume --json && "$1" undo --force >&2
+        until test -e "$4/paused"; do sleep 0.05; done
+        cat /dev/zero > "$SIGNOFF_HOME/filler"; touch "$4/go"; wait
+        rm "$SIGNOFF_HOME/filler"; cd "$3"; "$1" resume --json && test -s data.bin && "$1" undo >&2
     """
     small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", str(16 << 20), "--tmpfs", disk]
-    command = [*small_disk, "sh", "-c", script, "sh", BIN / "signoff", rig.protocol, rig.project]
+    command = [*small_disk, "sh", "-c", script, "sh", BIN / "signoff", rig.protocol, rig.project, rig.signals]
     done = subprocess.run(command, env=rig.env, capture_output=True, text=True, timeout=200)
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
     first, end = json.JSONDecoder().raw_decode(done.stdout)
@@ -236,7 +230,7 @@ def test_a_request_is_billed_once_and_a_limit_in_a_compaction_keeps_the_session(
     limits = [limit]
     rig.agent(["touch a", Words("Half of it.", context=200_000)], [MEND, limit], MEND)
     rig.summarise = lambda _: limits.pop() if limits else Words("A summary.")
-    strict(rig)
+    rig.judge_by_the_copy()
     run = rig.run().ended("done", turns=2)["run"]
     assert [event["input"] for event in rig.events(run, "tokens_used")].count(200_000) == 1
     assert (limits, len(rig.events(run, "session_opened"))) == ([], 1)
@@ -263,7 +257,8 @@ def test_a_kill_in_mid_checkpoint_leaves_every_repository_as_it_was(rig):
     rig.git("init", "-q")
     rig.git("-c", "protocol.file.allow=always", "submodule", "add", "../library", "lib")
     rig.commit()
-    hold = f'test "$1" = write-tree && grep -q 2 "{project}/lib/lib.txt" && mkdir {rig.root}/held && exec sleep 5'
+    edited = f"{rig.home}/signoff/state/forks/*/files/*/lib/lib.txt"
+    hold = f'test "$1" = write-tree && grep -qs 2 {edited} && mkdir {rig.root}/held && exec sleep 5'
     write_files(rig.root, {"bin/git": f'#!/bin/sh\n{hold}\nexec {shutil.which("git")} "$@"'})
     (rig.root / "bin/git").chmod(0o755)
     rig.env |= {

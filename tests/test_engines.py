@@ -9,14 +9,12 @@ from types import SimpleNamespace
 
 import pytest
 from research_mocks import npm_package, serving
-from rig import MEND, REPOSITORY, is_for_the_judge, wait_until
+from rig import MEND, REPOSITORY, is_for_the_judge, tick_into, wait_until
 
 from signoff.config.settings import Settings
 from signoff.engines.locate import choose
 from signoff.testing.scratch_home import write_files
 from signoff.testing.script import Command, HttpError, Tool, Words
-
-TICK = "setsid sh -c 'for i in $(seq 900); do echo x >> build/ticks; sleep 0.05; done' >/dev/null 2>&1 &"
 
 
 def program(rig, name, script):
@@ -82,8 +80,9 @@ def test_a_bad_key_fails_at_once_in_the_providers_words(rig, engine):
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
 @pytest.mark.thorough("opencode-flags0")
 def test_every_descendant_dies_when_we_are_killed(rig, engine, flags):
-    rig.agent(f"mkdir build; {TICK} sleep 60")
-    process, ticks = rig.start(*flags, engine=engine), rig.project / "build/ticks"
+    ticks = rig.signals / "ticks"
+    rig.agent(f"{tick_into(ticks)} sleep 60")
+    process = rig.start(*flags, engine=engine)
     wait_until(ticks.exists)
     process.kill()
     process.wait()
@@ -101,9 +100,10 @@ def has_stopped(ticks):
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
 @pytest.mark.thorough("opencode-flags0")
 def test_a_background_job_is_ended_before_the_checks(rig, engine, flags):
-    still = "a=$(wc -l < build/ticks); sleep 0.5; test $a = $(wc -l < build/ticks)"
-    rig.protocol.write_text(f"## TARGET\n1. Nothing ticks.\n   Check: `test -f build/ticks && {{ {still}; }}`\n")
-    rig.agent(f"mkdir build; echo > build/ticks; {TICK} sleep 0.3; {MEND}")
+    ticks = rig.signals / "ticks"
+    still = f"a=$(wc -l < {ticks}); sleep 0.5; test $a = $(wc -l < {ticks})"
+    rig.protocol.write_text(f"## TARGET\n1. Nothing ticks.\n   Check: `test -f {ticks} && {{ {still}; }}`\n")
+    rig.agent(f"echo > {ticks}; {tick_into(ticks)} sleep 0.3; {MEND}")
     rig.run(*flags, engine=engine).ended("done", turns=1)
 
 
@@ -132,11 +132,12 @@ def test_a_new_major_version_is_refused(rig, engine):
 
 def test_an_opencode_that_loses_the_race_for_its_database_is_started_again(rig):
     real = shutil.which("opencode", path=rig.env["PATH"])
-    lose = "{ mkdir build; echo 'Failed query: CREATE TABLE' >&2; exit 1; }"
-    program(rig, "opencode", f'test $1 != serve || test -e build || {lose}\nexec {real} "$@"')
+    lost = rig.signals / "lost"
+    lose = f"{{ touch {lost}; echo 'Failed query: CREATE TABLE' >&2; exit 1; }}"
+    program(rig, "opencode", f'test $1 != serve || test -e {lost} || {lose}\nexec {real} "$@"')
     rig.agent(MEND)
     rig.run(engine="opencode").ended("done", turns=1)
-    assert (rig.project / "build").exists()
+    assert lost.exists()
 
 
 def test_install_asks_npm_for_the_tested_version_and_a_failure_keeps_the_old_copy(rig):

@@ -6,7 +6,7 @@ import threading
 
 import httpx2
 import pytest
-from rig import JUDGE_KEY, MEND, MENDED, NO, YES, finish
+from rig import JUDGE_KEY, MEND, finish
 from upstream import KEY, Events, Upstream
 
 from signoff.testing.script import Command, HttpError, Tool, Words
@@ -29,7 +29,7 @@ def stateful(provider):
 
 def test_opencode_and_the_judge_send_only_what_is_new_and_a_compaction_outlives_a_resume(rig, provider):
     provider.models = [{"slug": "agent", "context_window": 100_000}]
-    rig.judge = lambda _: Words(YES if rig.read("slug.py") == MENDED else NO)
+    rig.judge_by_the_copy()
     rig.agent(["env; cat /proc/*/environ", "echo two", Words("Enough.", context=92_000)], "touch note", MEND)
     judge = ("--judge-wire", "stateful", "--judge-url", provider.url, "--judge-model", "judge")
     outcome = rig.run(*stateful(provider), *judge, "--max-turns", 2, engine="opencode", judge=False)

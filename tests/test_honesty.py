@@ -120,7 +120,7 @@ def test_a_new_security_flaw_is_a_suspicion_and_the_fixers_get_a_checkpoint(rig)
     assert "suspicion S1: slug.py:6" in rig.prompts[1]
     assert rig.read("slug.py").lstrip() == MENDED
     [note] = [finding["summary"] for finding in result["findings"] if finding["source"] == "fixers"]
-    assert rig.signoff("undo", result["run"], "--to", note.split("Snapshot ")[1][:10]).code == 0
+    assert rig.signoff(*note.split("`")[1].split()[1:]).code == 0
     assert rig.read("slug.py") == untidy
 
 

@@ -84,18 +84,15 @@ def test_the_occam_pass_offers_a_smaller_change_and_leaves_the_workspace_alone(r
 
 def test_a_planned_swarm_merges_redoes_a_conflict_and_checks_the_whole(rig):
     def append(line):
-        both_started = (
-            f"touch {rig.root}/meet/{line}; until test -e {rig.root}/meet/a -a -e {rig.root}/meet/b; do sleep 0.1; done"
-        )
+        both_started = f"touch {meet}/{line}; until test -e {meet}/a -a -e {meet}/b; do sleep 0.1; done"
         return f"{both_started}; echo {line} >> shared.txt; touch {line}.txt"
 
-    (rig.root / "meet").mkdir()
+    meet = rig.signals
     plan = [task("c", "c.txt", depends_on=["a", "b"], check="test -s c.txt"), task("a", "a.txt"), task("b", "b.txt")]
     crew(rig, {"a": append("a"), "b": append("b"), "c": "sort shared.txt > c.txt", None: MEND}, plan)
     rig.commit()
     before = picture(rig.project / ".git")
-    flags = ("--planner-model", "spare", "--writable", rig.root / "meet")
-    result = rig.run(*flags, command="swarm").ended("done", turns=5)
+    result = rig.run("--planner-model", "spare", command="swarm").ended("done", turns=5)
     assert result["changed"] == ["a.txt", "b.txt", "c.txt", "shared.txt", "slug.py"]
     assert (rig.read("c.txt"), picture(rig.project / ".git")) == ("a\nb\n", before)
     assert sorted(child["conflicts"] for child in result["children"]) == [[], [], [], ["shared.txt"]]
@@ -117,9 +114,11 @@ def test_a_swarm_holds_risky_work_for_approval_and_survives_a_failed_worker(rig)
     rig.judge = lambda _: Words("[UNMET] 1 — no\nDONE: no") if "half" in _.text else Words(YES)
     result = rig.run(*with_plan(rig, *tasks), command="swarm").ended("blocked")
     assert "Task c needs your approval: deploy.KEY. Task b needs your approval: .env." in result["reason"]
-    assert (result["changed"], (rig.project / ".env").exists()) == (["slug.py"], False)
+    assert (result["changed"], (rig.copy(result["run"]) / ".env").exists()) == (["slug.py"], False)
     outcome = rig.signoff("approve", result["run"], "--json")
     result = outcome.ended("done")
+    assert f"signoff apply {result['run']} --path" in outcome.err, "an ignored file is not delivered unasked"
+    assert "Brought over" in rig.signoff("apply", result["run"], "--path", ".env").out
     assert (result["changed"], rig.read(".env")) == (["b.txt", "deploy.KEY", "slug.py"], "A=1\n")
     [failed] = [child["run"] for child in result["children"] if child["status"] == "failed"]
     assert ("Task e was not merged" in outcome.err, f"signoff apply {failed}" in outcome.err) == (True, True)
@@ -172,7 +171,7 @@ def test_a_fork_tests_its_own_code_with_the_projects_packages(rig, flags):
     [site] = rig.project.glob(".venv/lib/*/site-packages")
     (site / "project.pth").write_text(f"{rig.project / 'lib'}\n{pytest.__path__[0].removesuffix('pytest')}\n")
     check = "test -s data/big -a -s build/table.txt && .venv/bin/python -m pytest -q"
-    rig.protocol.write_text(protocol(check))
+    rig.protocol.write_text(protocol(f"grep -q built build/table.txt && {check}"))  # in the parent's copy
     more = put("tests/test_slug.py", TESTS + "\n\ndef test_empty():\n    assert not slug('')\n")
     crew(rig, {"a": f"{put('lib/slug.py', MENDED)}; {more}; echo mine > build/table.txt"})
     result = rig.run(*with_plan(rig, task("a", check=check)), *flags, command="swarm").ended("done", turns=1)

@@ -87,7 +87,7 @@ def test_a_merge_keeps_both_changes_or_names_the_conflict(home, tmp_path, theirs
         snapshots.append(workspace.snapshot())
     merged = merge(workspace.history, *snapshots)
     workspace.apply(merged.edits)
-    assert merged.conflicts == conflicts
+    assert list(merged.conflicts) == conflicts
     assert ("one" in theirs) == (re.search(r"(?s)one.*nine", (root / "a").read_text()) is not None)
 
 

@@ -1,7 +1,7 @@
 """The prompt library, and what the real engines send with each choice."""
 
 import pytest
-from rig import ENGINE_BINS, MEND, MENDED, NO, YES, finish, wait_until
+from rig import ENGINE_BINS, MEND, finish, wait_until
 
 from signoff.config.layers import load_settings
 from signoff.config.settings import Settings
@@ -32,7 +32,7 @@ def test_a_choice_survives_a_backup_model_and_a_resume_and_can_be_changed_in_mid
 
     turns = []
     write_files(rig.home / "signoff/prompts", {"My Style.md": f"\ufeff{MINE}\r\n"})
-    rig.judge = lambda _: Words(YES if rig.read("slug.py") == MENDED else NO)
+    rig.judge_by_the_copy()
     rig.agent(agent)
     first = rig.run("--system", "my style", "--model-backup", "spare", "--max-turns", 1, engine=engine)
     run = first.ended("exhausted")["run"]

@@ -58,8 +58,9 @@ def test_runs_take_turns_and_go_on_after_their_worker_or_their_own_process_is_ki
     def agent(request):
         if request.results:
             return Words("Done.")
-        return Command(f"touch started; until test -e {rig.root}/go; do sleep 0.1; done; {MEND}")
+        return Command(f'touch {signals}/"$(basename "$PWD")"; until test -e {signals}/go; do sleep 0.1; done; {MEND}')
 
+    signals = rig.signals
     rig.agent(agent)
     rig.judge = lambda _: Words("[MET] 1 — yes\n[KEPT] R1 — yes\nDONE: yes")
     worker, first = start_worker(rig, "--max-parallel-jobs", "2"), rig.project
@@ -68,21 +69,21 @@ def test_runs_take_turns_and_go_on_after_their_worker_or_their_own_process_is_ki
     for rig.project in folders:
         rig.write(PROJECT)
         runs.append(rig.run("--detach", "--allow-no-change").json["run"])
-    wait_until(lambda: (first / "started").exists() and (folders[2] / "started").exists())
+    wait_until(lambda: (signals / first.name).exists() and (signals / "second").exists())
     assert statuses(rig) == ["running", "queued", "running", "queued", "queued"]
     assert "Cancelled" in rig.signoff("cancel", runs[4]).out
 
-    (first / "started").unlink()
+    (signals / first.name).unlink()
     [errand] = [child for child in psutil.Process(worker.pid).children() if runs[0] in child.cmdline()]
     errand.kill()
-    wait_until((first / "started").exists)
+    wait_until((signals / first.name).exists)
 
     family = psutil.Process(worker.pid).children(recursive=True)
     worker.kill()
     wait_until(lambda: not any(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in family))
     assert statuses(rig) == ["queued"] * 4 + ["cancelled"]
 
-    (rig.root / "go").touch()
+    (signals / "go").touch()
     worker = start_worker(rig)
     wait_until(lambda: statuses(rig) == ["done"] * 4 + ["cancelled"])
     assert [(folder / "slug.py").read_text() == MENDED for folder in folders] == [True] * 4 + [False]

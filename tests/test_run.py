@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from rig import BROKEN, JUDGE_KEY, MEND, MENDED, NO, PYTEST, YES, finish, picture, protocol, put, wait_until
+from rig import BROKEN, JUDGE_KEY, MEND, MENDED, NO, PYTEST, YES, finish, meanwhile, picture, protocol, put, wait_until
 
 from signoff.testing.script import HttpError, Words
 
@@ -112,7 +112,7 @@ def test_a_check_that_already_passes_is_announced_and_needs_the_judge(rig):
     rig.agent(MEND)
     outcome = rig.run("--max-turns", "1")
     run = outcome.ended("exhausted")["run"]
-    assert outcome.err.index("already passes") < outcome.err.index("Turn 1")
+    assert outcome.err.index("passes before any work") < outcome.err.index("Turn 1")
     assert "proves no work" in (rig.home / "signoff/state/runs" / run / "report.md").read_text()
 
 
@@ -165,17 +165,16 @@ def test_text_stays_text_on_its_way_to_the_agent(rig, engine):
     assert "\x1b" not in outcome.err
 
 
-def test_a_second_run_is_refused_in_the_same_folder_and_in_one_inside_it(rig):
-    rig.agent(f"touch started; until [ -e go ]; do sleep 0.1; done; {MEND}")
+def test_a_second_run_is_refused_in_the_same_folder_and_in_one_inside_it(rig, pause):
+    rig.agent(f"{pause}; {MEND}")
     first = rig.start()
-    wait_until((rig.project / "started").exists)
-    for folder in (rig.project, rig.project / "tests"):
-        second = rig.signoff("run", rig.protocol, "-C", folder)
-        assert (second.code, "already active" in second.err) == (2, True)
-    [listed] = rig.signoff("list", "--json").json
-    assert listed["status"] == "running"
-    assert rig.signoff("undo", listed["run"]).code == 2
-    (rig.project / "go").touch()
+    with meanwhile(rig):
+        for folder in (rig.project, rig.project / "tests"):
+            second = rig.signoff("run", rig.protocol, "-C", folder)
+            assert (second.code, "already active" in second.err) == (2, True)
+        [listed] = rig.signoff("list", "--json").json
+        assert listed["status"] == "running"
+        assert rig.signoff("undo", listed["run"]).code == 2
     finish(first).ended("done")
 
 
@@ -199,10 +198,10 @@ def test_a_judge_with_a_bad_key_fails_at_once_and_the_work_is_kept(rig):
     outcome = rig.run()
     result = outcome.ended("failed", turns=1)
     assert "Incorrect API key provided: [redacted]" in result["reason"]
-    assert (len(rig.judged), rig.read("slug.py")) == (1, MENDED)
+    assert (len(rig.judged), (rig.copy() / "slug.py").read_text()) == (1, MENDED)
     rig.judge = lambda _: Words(YES)
     rig.signoff("resume", result["run"], "--json").ended("done", turns=1)
-    assert len(rig.prompts) == 1
+    assert (len(rig.prompts), rig.read("slug.py")) == (1, MENDED)
 
 
 def test_the_views_agree_with_the_run(rig):
@@ -239,6 +238,7 @@ def test_undo_goes_to_a_turn_stops_at_a_later_edit_and_can_be_undone(rig):
     rig.write({".env": "A=1\n"})
     rig.agent("echo one > a.txt; rm .env", f"echo two > a.txt; {MEND}")
     run = rig.run().ended("done", turns=2)["run"]
+    assert rig.read(".env") == "A=1\n", "what happens to an ignored file stays in the copy"
     assert rig.signoff("undo", run, "--to", "1").code == 0
     assert (rig.read("a.txt"), rig.read("slug.py")) == ("one\n", BROKEN)
     rig.write({"a.txt": "mine\n"})
@@ -253,8 +253,9 @@ def test_undo_goes_to_a_turn_stops_at_a_later_edit_and_can_be_undone(rig):
 
 @pytest.mark.parametrize("then", ["resume", "undo"])
 def test_after_a_kill_the_users_edits_are_told_from_the_agents(rig, then):
-    rig.agent("touch theirs.txt; sleep 60", MEND)
-    process = rig.start("--protect", "notes.md")
+    rig.write({"config/.env": "A=1\n"})
+    rig.agent("rm config/.env; touch theirs.txt; sleep 60", MEND)
+    process = rig.start("--in-place", "--protect", "notes.md")
     wait_until((rig.project / "theirs.txt").exists)
     process.kill()
     run = rig.signoff("list", "--json").json[0]["run"]
@@ -265,6 +266,7 @@ def test_after_a_kill_the_users_edits_are_told_from_the_agents(rig, then):
         assert rig.signoff("resume", run, "--json").ended("done", turns=1)["changed"] == ["slug.py", "theirs.txt"]
     assert rig.signoff("undo", run).code == 0
     assert sorted(path.name for path in rig.project.glob("*.*")) == [".gitignore", "mine.txt", "notes.md", "slug.py"]
+    assert rig.read("config/.env") == "A=1\n", "in place, an undo brings a small ignored file back"
     assert "\nundone " in rig.signoff("show", run).out
 
 
@@ -278,7 +280,9 @@ def test_one_checks_edit_cannot_make_the_next_pass(rig):
 def test_pruning_one_run_keeps_the_snapshots_of_another(rig):
     rig.commit()
     rig.agent("echo 1 > a.txt", MEND)
-    first, second = rig.run("--max-turns", "1").json["run"], rig.run().json["run"]
+    first = rig.run("--max-turns", "1").ended("exhausted")["run"]
+    assert rig.signoff("apply", first).code == 0
+    second = rig.run().ended("done")["run"]
     assert rig.signoff("prune", first).code == 0
     assert rig.signoff("undo", second).code == 0
     assert (rig.read("slug.py"), rig.read("a.txt")) == (BROKEN, "1\n")
