@@ -267,7 +267,7 @@ def test_after_a_kill_the_users_edits_are_told_from_the_agents(rig, then):
     assert rig.signoff("undo", run).code == 0
     assert sorted(path.name for path in rig.project.glob("*.*")) == [".gitignore", "mine.txt", "notes.md", "slug.py"]
     assert rig.read("config/.env") == "A=1\n", "in place, an undo brings a small ignored file back"
-    assert "\nundone " in rig.signoff("show", run).out
+    assert "the work was undone" in rig.signoff("show", run).out
 
 
 def test_one_checks_edit_cannot_make_the_next_pass(rig):
