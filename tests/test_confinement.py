@@ -17,6 +17,7 @@ def test_the_agent_writes_only_where_it_may_and_reads_nothing_of_ours(rig, engin
     (ours / "prompts/a.md").write_text("a readable prompt")
     (ours / "settings.toml").write_text("# a private remark\n")
     (rig.home / ".opencode_supervisor_settings.json").write_text('{"workspace": "an old remark"}')
+    (rig.home / ".profile").touch()
     extra.mkdir()
     git_before = picture(rig.project / ".git")
     denied = [outside, ".git/hooks/pre-commit", ".git/objects/a", "docs/spec.md", rig.home / ".profile"]

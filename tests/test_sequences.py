@@ -53,7 +53,7 @@ def test_untracked_files_outlast_git_clean_and_go_when_they_are_named(rig):
 
 def test_work_that_the_user_tried_and_checked_out_again_is_not_lost(rig):
     rig.commit()
-    run = refused_run(rig, MEND, "true")
+    run = refused_run(rig, MEND, Words("It is right as it is."))
     for _ in range(2):
         rig.signoff("apply", run)
         assert rig.read("slug.py") == MENDED

@@ -37,7 +37,7 @@ def test_a_run_on_a_git_url_ends_as_a_branch(rig, url):
         f"rm slug.py; {MEND}; rm old.txt; mkdir old.txt; echo x > old.txt/new; chmod +x slug.py; echo private > .env",
     )
     result = rig.signoff("run", "-C", url, "--engine", "codex", "--no-judge", "--json").ended("done", turns=2)
-    assert "fails without what git ignores, which is not delivered: build" in rig.prompts[1]
+    assert "fails without the changes to what git ignores, which are not delivered: build" in rig.prompts[1]
     branch = result["published"]["where"]
     changes = in_origin(rig, "diff", "--summary", "HEAD", branch).splitlines()
     assert changes == [

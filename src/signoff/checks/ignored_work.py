@@ -97,7 +97,8 @@ class IgnoredWork:
         paths.update(emptied)
         if not (failed := await self._failure_without(edits, reverts, "without changes to ignored files")):
             return None
-        summary = f"`{failed.command}` fails without the changes to what git ignores, which are not delivered: {some(sorted(paths))}"
+        ignored = "the changes to what git ignores, which are not delivered"
+        summary = f"`{failed.command}` fails without {ignored}: {some(sorted(paths))}"
         if self._leaves_as_a_commit:
             return _proof(summary, failed.output)
         key = digest(failed.command, sorted({path.partition("/")[0] for path in paths}))

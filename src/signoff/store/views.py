@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from signoff.core.errors import InputError
-from signoff.core.events import Snapshot, Waiting
+from signoff.core.events import Snapshot, Undone, Waiting
 from signoff.core.family import Child
 from signoff.core.findings import Finding
 from signoff.core.journal import Entry
@@ -124,12 +124,13 @@ def whereabouts(state: State) -> str:
         return ""
     if state.applied:
         return "the work was written to your folder"
-    has_none = state.in_folder.tree == state.start.tree
     if not state.folder.writes:
         return "your folder is untouched, and the work is in the run's copy"
-    return (
-        "the work was undone, and is not in your folder" if has_none else "your folder has another version of the work"
-    )
+    if state.in_folder.tree != state.start.tree:
+        return "your folder has another version of the work"
+    if isinstance(state.folder.writes[-1], Undone):
+        return "the work was undone, and is not in your folder"
+    return "the work is no longer in your folder"
 
 
 def saved_files(run: str, state: State) -> list[str]:

@@ -3,38 +3,57 @@
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from signoff.workspace.ignore import CACHE_FOLDERS
 
-_BATCH = 500
-_THREADS = 4
+_SMALL = 1024 * 1024
 
 
 def copy_files(source: Path, target: Path, names: Sequence[str]) -> list[str]:
     """Copy regular files and links, but for those that are gone by now. Returns those that cannot be read."""
     for folder in {name.rpartition("/")[0] for name in names}:
         (target / folder).mkdir(parents=True, exist_ok=True)
-    batches = [names[start : start + _BATCH] for start in range(0, len(names), _BATCH)]
-    with ThreadPoolExecutor(_THREADS) as threads:
-        return list(chain.from_iterable(threads.map(partial(_copy_batch, str(source), str(target)), batches)))
+    halves = (names[: len(names) // 2], names[len(names) // 2 :])
+    with ThreadPoolExecutor(len(halves)) as threads:  # more would only wait for the interpreter's lock
+        return [name for found in threads.map(partial(_copy_each, source, target), halves) for name in found]
 
 
-def _copy_batch(source: str, target: str, names: Sequence[str]) -> list[str]:
+def _copy_each(source: Path, target: Path, names: Sequence[str]) -> list[str]:
     unreadable = []
     for name in names:
         try:
-            shutil.copy2(os.path.join(source, name), os.path.join(target, name), follow_symlinks=False)
+            _copy_file(f"{source}/{name}", f"{target}/{name}")
         except FileNotFoundError:
             continue
         except PermissionError:
             unreadable.append(name)
     return unreadable
+
+
+def _copy_file(source: str, target: str) -> None:
+    """Most files are small, and for those `shutil.copy2` takes three times as long, in system calls that check."""
+    status = os.lstat(source)
+    if sys.platform != "linux" or not stat.S_ISREG(status.st_mode) or status.st_size > _SMALL:
+        shutil.copy2(source, target, follow_symlinks=False)
+        return
+    original = os.open(source, os.O_RDONLY)
+    try:
+        copy = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        try:
+            while os.sendfile(copy, original, None, _SMALL):
+                pass
+            os.chmod(copy, stat.S_IMODE(status.st_mode))
+            os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+        finally:
+            os.close(copy)
+    finally:
+        os.close(original)
 
 
 def replace_file(source: Path | None, target: Path) -> None:
