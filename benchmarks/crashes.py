@@ -16,7 +16,7 @@ import psutil
 from rig import MEND, MENDED, PYTEST, TESTS, Rig, finish, picture, protocol, put
 from tasks import scratch_rig, seconds
 
-from signoff.testing.script import Command, Request, Step, Words
+from signoff.providers.scripted.script import Command, Request, Step, Words
 
 GUTTED = TESTS.replace('slug("  Hello   World ") == "hello-world"', "True")
 SET_UPS = [("codex", ()), ("opencode", ()), ("codex", ("--no-sandbox",)), ("opencode", ("--no-sandbox",))]

@@ -14,11 +14,11 @@ from tasks import scratch_rig, seconds
 
 from signoff.config.home import Home
 from signoff.core import events as e
-from signoff.core.brief import brief_from_goal
 from signoff.core.findings import CommandResult
-from signoff.core.guard import weigh
 from signoff.core.limits import Limits
+from signoff.core.protocol.model import protocol_from_goal
 from signoff.core.redact import Redactor
+from signoff.core.ruling import rule_on
 from signoff.store.log import RunLog, Store
 
 ROUNDS = 9
@@ -30,7 +30,9 @@ def store_of(rig: Rig) -> Store:
 
 
 def made_up_run(rig: Rig, store: Store, turns: int, calls: int) -> RunLog:
-    started = e.RunStarted(brief=brief_from_goal("It works.", ["check"]), workspace=str(rig.project), limits=Limits())
+    started = e.RunStarted(
+        brief=protocol_from_goal("It works.", ["check"]), workspace=str(rig.project), limits=Limits()
+    )
     log, result = store.create(started, Redactor()), CommandResult(command="check", exit_code=1, output="", seconds=1)
     log.record(e.WorkspaceOpened(snapshot=e.Snapshot(id="0", tree="0"), rules=e.IgnoreRules()))
     log.record(e.BaselineTaken(results=(result,)))
@@ -43,7 +45,7 @@ def made_up_run(rig: Rig, store: Store, turns: int, calls: int) -> RunLog:
         log.record(e.TurnEnded(outcome="completed"))
         log.record(e.Checkpointed(snapshot=e.Snapshot(id=str(turn), tree=str(turn)), touched=("a.py",)))
         log.record(e.CommandRan(result=result))
-        log.record(weigh(log.state, []))
+        log.record(rule_on(log.state, []))
     return log
 
 

@@ -9,11 +9,11 @@ from tasks import scratch_rig, seconds
 
 from signoff.config.home import Home
 from signoff.config.settings import Settings
-from signoff.run.copy import Copy
-from signoff.run.launcher import sandbox_for
-from signoff.sandbox.view import View
+from signoff.workspace.copy import Copy
 from signoff.workspace.history import History
 from signoff.workspace.ignore import freeze_rules
+from signoff.workspace.launcher import sandbox_for
+from signoff.workspace.sandbox.view import View
 from signoff.workspace.workspace import Workspace
 
 FILES, ROUNDS, MEGABYTE = 50_000, 3, 1024 * 1024

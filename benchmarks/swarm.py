@@ -7,7 +7,7 @@ import time
 from rig import protocol
 from tasks import scratch_rig, seconds
 
-from signoff.testing.script import Command, Request, Step, Words
+from signoff.providers.scripted.script import Command, Request, Step, Words
 
 TASKS, ANSWER_TIME = "abcde", 30
 

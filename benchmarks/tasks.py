@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from rig import MEND, NO, YES, Rig
 
-from signoff.testing.script import Command, Request, Step, Words
+from signoff.providers.scripted.script import Command, Request, Step, Words
 
 
 @contextmanager

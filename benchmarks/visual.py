@@ -10,7 +10,7 @@ from pixelmatch.contrib.PIL import pixelmatch
 from rig import REPOSITORY
 
 from signoff.core.text import markdown
-from signoff.visual.pixels import difference
+from signoff.tools.visual.pixels import difference
 
 ROUNDS, SHIFT = 3, 8
 

@@ -17,7 +17,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from signoff.chatgpt.signin import sign_in
+from signoff.providers.chatgpt.signin import sign_in
 
 RESOURCE = "http://127.0.0.1:9/v1"
 """For tests that call no API."""

@@ -14,11 +14,11 @@ from functools import cached_property
 from pathlib import Path
 
 from signoff.config.home import Home
+from signoff.providers.scripted.scratch_home import scratch_environment, write_files
+from signoff.providers.scripted.script import Command, Words
+from signoff.providers.scripted.server import serve
 from signoff.store.log import Store
-from signoff.store.views import EXIT_CODES
-from signoff.testing.scratch_home import scratch_environment, write_files
-from signoff.testing.script import Command, Words
-from signoff.testing.server import serve
+from signoff.supervisor.reports.views import EXIT_CODES
 
 REPOSITORY = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent

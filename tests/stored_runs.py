@@ -23,7 +23,7 @@ from filelock import FileLock
 from rig import BIN, MEND, NO, PROJECT, PYTEST, REPOSITORY, TESTS, YES, Rig, finish, protocol, put, wait_until
 
 from signoff.core.text import digest
-from signoff.testing.script import Command, HttpError, Tool, Words
+from signoff.providers.scripted.script import Command, HttpError, Tool, Words
 
 UNDERSCORED = "def slug(title):\n    return '_'.join(title.lower().split())\n"
 PROPOSED_TESTS = TESTS.replace("hello-world", "hello_world")

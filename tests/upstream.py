@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from signoff.testing.script import Command, HttpError, Request, Words
-from signoff.testing.wire import response_events
+from signoff.providers.scripted.script import Command, HttpError, Request, Words
+from signoff.providers.scripted.wire import response_events
 
 KEY = "made-up-upstream-key-52c9"
 TRIGGER = {"type": "compaction_trigger"}

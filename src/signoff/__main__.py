@@ -3,9 +3,9 @@ from signoff.config import collector
 
 def main() -> None:
     collector.relax()
-    from signoff.cli import main as command_line
+    from signoff.ui.cli.main import main as command_line
 
-    command_line.main()
+    command_line()
 
 
 if __name__ == "__main__":

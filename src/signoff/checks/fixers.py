@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Sequence
 
-from signoff.checks.commands import Commands
-from signoff.checks.exam.results import missing
+from signoff.checks.results import missing
+from signoff.checks.scanners import api
+from signoff.checks.scanners.kinds import is_python
+from signoff.checks.stages.commands import Commands
 from signoff.checks.tester import Tester
 from signoff.core.events import CheckStarted
 from signoff.core.findings import CommandResult, Finding
 from signoff.core.text import some
-from signoff.run.context import Run
-from signoff.scanners import api
-from signoff.scanners.kinds import is_python
+from signoff.supervisor.run import Run
 
 
 class Fixers:
@@ -42,7 +42,7 @@ class Fixers:
         }
         if not edits:
             return True, "The fixers found nothing to tidy."
-        for before in (await self._commands.run_all(run.state.brief.commands))[0]:
+        for before in (await self._commands.run_all(run.state.protocol.commands))[0]:
             if _is_worse(await self._tester.run(before.command, edits, why="after the fixers"), before):
                 kept = f"Snapshot {tidied.id[:10]} has them."
                 return False, f"The fixers' edits made `{before.command}` worse, and were undone. {kept}"

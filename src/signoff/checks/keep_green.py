@@ -4,14 +4,14 @@ import asyncio
 import re
 from collections.abc import Sequence
 
-from signoff.checks.commands import Commands
-from signoff.checks.exam.harness import Harness
-from signoff.checks.exam.results import missing
+from signoff.checks.harness import Harness
+from signoff.checks.results import missing
+from signoff.checks.stages.commands import Commands
 from signoff.checks.tester import Tester
 from signoff.core.events import Rejected, Snapshot
 from signoff.core.findings import Case, CommandResult, Finding, names
 from signoff.core.text import clip, count, digest
-from signoff.run.context import Run
+from signoff.supervisor.run import Run
 
 _MOST_LINES = 2_000
 View = tuple[str, bool]
@@ -60,7 +60,7 @@ class KeepGreen:
         """With the original tests too, or a test could be bent along with the code. One that is proposed may be."""
         state, tester, results = self._run.state, self._tester, {}
         originals = {} if state.turn and state.turn.blocked else self._harness.split().firm
-        for command in state.brief.commands_and_suite:
+        for command in state.protocol.commands_and_suite:
             own = results[command, False] = tester.own.get(command) or await tester.run(
                 command, {}, why="the whole suite"
             )

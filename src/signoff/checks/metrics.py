@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from signoff.config.files import read_text
-from signoff.core.brief import Gate, Metric
 from signoff.core.errors import InputError
-from signoff.core.feasibility import COMPARISONS
 from signoff.core.findings import Finding
+from signoff.core.protocol.feasibility import COMPARISONS
+from signoff.core.protocol.model import Gate, Metric
 from signoff.core.text import one_line
-from signoff.sandbox.view import View
+from signoff.workspace.sandbox.view import View
 
 
 class Readings:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from signoff.core.findings import Finding
-from signoff.run.context import Run
-from signoff.run.disk import require_room
+from signoff.supervisor.run import Run
+from signoff.workspace.disk import require_room
 
 
 class Room:

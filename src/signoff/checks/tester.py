@@ -4,16 +4,16 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 
+from signoff.checks.runners.probe import Probe
 from signoff.config.files import remove_folder
 from signoff.core.events import CheckStarted
 from signoff.core.findings import CommandResult
 from signoff.core.text import clip, digest, one_line
-from signoff.run.context import Run
-from signoff.run.launcher import TRANSCRIPT_LIMIT, Launcher
-from signoff.run.stage import Reverts
-from signoff.runners.probe import Probe
-from signoff.sandbox.policy import Policy
+from signoff.supervisor.run import Run
 from signoff.workspace.history import Edits
+from signoff.workspace.launcher import TRANSCRIPT_LIMIT, CommandLauncher
+from signoff.workspace.sandbox.policy import Policy
+from signoff.workspace.trial_copy import Reverts
 
 OUTPUT_LIMIT = 16_000
 _CACHED_RESULTS = 16
@@ -103,7 +103,7 @@ class Tester:
         return result
 
 
-async def observe(launcher: Launcher, command: str, policy: Policy, junit: Sequence[str] = ()) -> CommandResult:
+async def observe(launcher: CommandLauncher, command: str, policy: Policy, junit: Sequence[str] = ()) -> CommandResult:
     """One run of a command, with its results by test."""
     roots = policy.view.roots if policy.view else [policy.workspace]
     probe = Probe(policy.temp / "signoff", launcher.sandbox.temp_as_seen(policy) / "signoff", launcher.root)

@@ -1,1 +1,4 @@
-"""Where Signoff keeps things, and what the user has set."""
+"""Signoff's folders, the user's settings and keys, and the templates of the prompts.
+
+It reads and writes settings files and the keyring. It may import `core`.
+"""

@@ -1,1 +1,4 @@
-"""What a run is and how it is decided. Nothing here does I/O."""
+"""The protocol, events, state, `decide` and the ruling on a turn.
+
+Nothing here does I/O, and it imports no other package of Signoff.
+"""

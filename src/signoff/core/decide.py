@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from signoff.core.events import Phase, Status
-from signoff.core.guard import NO_CHANGE
-from signoff.core.outages import Outage, Slot
+from signoff.core.outages import ModelRole, Outage
+from signoff.core.ruling import NO_CHANGE
 from signoff.core.state import State
 from signoff.core.text import count, duration, one_line
 
@@ -20,10 +20,10 @@ class Go:
 
     phase: Phase
     number: int
-    slot: Slot = "main"
+    model_role: ModelRole = "main"
     wait: float = 0.0
     first: Literal["compact", "restart"] | None = None
-    """A restart is a new session, which knows only the brief and the journal."""
+    """A restart is a new session, which knows only the protocol and the journal."""
     push: Push | None = None
 
 
@@ -57,9 +57,11 @@ def decide(state: State) -> Go | Review | Apply | Stop:
 
 
 def out_of_reach(state: State) -> Stop | None:
-    if not state.brief.out_of_reach or state.approvals:
+    if not state.protocol.out_of_reach or state.approvals:
         return None
-    return Stop("blocked", f"The feasibility file puts the goal out of reach: {state.brief.out_of_reach.rstrip('.')}.")
+    return Stop(
+        "blocked", f"The feasibility file puts the goal out of reach: {state.protocol.out_of_reach.rstrip('.')}."
+    )
 
 
 def over_budget(state: State) -> Stop | None:
@@ -94,7 +96,7 @@ def _why_done(state: State) -> str:
     states = [target.state for target in state.targets]
     parts = [f"{states.count(name)} {label}" for name, label in labels.items() if name in states]
     sentences = [f"Every target holds: {', '.join(parts)}."]
-    if state.brief.lacks_a_suite:
+    if state.protocol.lacks_a_suite:
         sentences.append("No test suite was found, so nothing looked for what else the change may break.")
     elif state.suite and state.suite.caveat:
         sentences.append(f"The suite, `{one_line(state.suite.command)}`, shows nothing: {state.suite.caveat}.")
@@ -154,11 +156,11 @@ def _still_open(state: State) -> str:
 
 
 def next_phase(state: State) -> Phase:
-    if state.turns or state.family.handed_in:
+    if state.turns or state.child_runs.workers_finished:
         return "plan" if state.plan_has_failed else "build"
     if state.limits.examine and not state.examined:
         return "examine"
-    if "researcher" in state.brief.roles and state.research is None:
+    if "researcher" in state.protocol.roles and state.research is None:
         return "research"
     return "plan" if state.plan_rounds < state.limits.plan_rounds else "build"
 
@@ -167,17 +169,17 @@ def _next_turn(state: State) -> Go | Stop:
     limits, chosen = state.limits, state.outages.next_try(state.limits, state.now)
     if not chosen:
         return _no_model(state)
-    slot, wait = chosen
-    outage = state.outages.of.get(slot)
+    model_role, wait = chosen
+    outage = state.outages.of.get(model_role)
     if outage and outage.ending.retry_after and wait >= limits.max_time - state.elapsed:
         late = f"The provider's limit ends in {duration(wait)}, after the time budget does: {outage.ending.detail}"
         return Stop("exhausted", late)
     phase = next_phase(state)
     number = (state.turns if phase == "build" else state.plan_rounds) + 1
     if _needs_restart(state):
-        return Go(phase, number, slot, wait, "restart", _push(state))
+        return Go(phase, number, model_role, wait, "restart", _push(state))
     compact = phase == "build" and not outage and state.context.needs_compaction(limits)
-    return Go(phase, number, slot, wait, "compact" if compact else None, _push(state))
+    return Go(phase, number, model_role, wait, "compact" if compact else None, _push(state))
 
 
 def _no_model(state: State) -> Stop:
@@ -195,7 +197,7 @@ def _needs_restart(state: State) -> bool:
     turn, streaks, limits = state.turn, state.streaks, state.limits
     if not turn or not turn.ending:
         return False
-    outage = state.outages.of.get(turn.slot)
+    outage = state.outages.of.get(turn.model_role)
     if outage and turn.ending.outcome == "failed":
         # Codex cures a first overflow itself. And before we give up, the session's own history is a suspect.
         return outage.failures >= (2 if turn.ending.cause == "overflow" else max(limits.max_retries, 2))

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from signoff.core.brief import Brief
 from signoff.core.findings import CommandResult, Finding, RestrictionStatus, TargetStatus
 from signoff.core.limits import Limits
 from signoff.core.origin import Assignment, Remote
 from signoff.core.plan import Task
+from signoff.core.protocol.model import Protocol
 from signoff.core.record import Record
 from signoff.core.verdict import Verdict
 
@@ -52,7 +52,7 @@ class IgnoreRules(Record):
 
 class RunStarted(Record):
     kind: Literal["run_started"] = "run_started"
-    brief: Brief
+    brief: Protocol
     workspace: str
     limits: Limits
     settings: dict[str, Any] = Field(default_factory=dict)
@@ -396,7 +396,7 @@ class Merged(Record):
     conflicts: tuple[str, ...] = ()
 
 
-class HandedIn(Record):
+class WorkersFinished(Record):
     """The merged work is up for review, as if one turn had made it."""
 
     kind: Literal["handed_in"] = "handed_in"
@@ -509,7 +509,7 @@ Event = Annotated[
     | ChildStarted
     | ChildEnded
     | Merged
-    | HandedIn
+    | WorkersFinished
     | Cloned
     | Published
     | RunEnded

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from signoff.core import events as e
-from signoff.core.outages import Slot
+from signoff.core.outages import ModelRole
 from signoff.core.text import one_line, prose_lines, some
 
 _LONG_WAIT = 300
@@ -19,7 +19,7 @@ class Turn:
     phase: e.Phase
     number: int
     prompt: str
-    slot: Slot = "main"
+    model_role: ModelRole = "main"
     told: int = 0
     """How many of the user's messages the prompt holds."""
     steered: int = 0
@@ -55,9 +55,11 @@ class Turn:
         """An engine may drop a message that is still waiting when its turn breaks off."""
         return max(self.told, self.steered) if self.ending and self.ending.outcome == "completed" else self.told
 
-    def entry(self, at: float, snapshot: e.Snapshot, headline: str, standing: "Standing", *, refused: bool) -> "Entry":
+    def entry(
+        self, at: float, snapshot: e.Snapshot, headline: str, standing: "Standing", *, refused: bool
+    ) -> "JournalEntry":
         words, cut = one_line(self.words, 300), self.ending.detail if self.ending and self.went_in_circles else ""
-        return Entry(
+        return JournalEntry(
             self.phase,
             self.number,
             at,
@@ -92,7 +94,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     """A line of the journal."""
 
     phase: e.Phase
@@ -114,13 +116,13 @@ class Entry:
         return f"Edited {self.files}" + (f": “{self.words}”" if self.words else "") if self.files else ""
 
 
-def directions(journal: Sequence[Entry], *, rejected: bool = False) -> list[str]:
+def directions(journal: Sequence[JournalEntry], *, rejected: bool = False) -> list[str]:
     """What has been tried, each once, oldest first."""
     tried = (entry.direction for entry in journal if entry.phase == "build" and (entry.refused or not rejected))
     return list(dict.fromkeys(filter(None, tried)))
 
 
-def setbacks(journal: Sequence[Entry]) -> list[str]:
+def setbacks(journal: Sequence[JournalEntry]) -> list[str]:
     """What went wrong, each once, with the latest attempt that met it."""
     found: dict[str, str] = {}
     for entry in journal:

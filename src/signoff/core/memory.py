@@ -1,13 +1,13 @@
-"""What a run teaches later runs in its project, and which lessons bear on a new brief. No model is asked."""
+"""What a run teaches later runs in its project, and which lessons bear on a new protocol. No model is asked."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from signoff.core.brief import Brief
 from signoff.core.events import Lesson
 from signoff.core.journal import directions, setbacks
+from signoff.core.protocol.model import Protocol
 from signoff.core.state import State
 from signoff.core.text import one_line, some
 
@@ -23,7 +23,7 @@ _COMMON = """
 
 def lessons_of(state: State) -> list[Lesson]:
     """An outage or a cancelled run says nothing about the project, but its turns may."""
-    goal, ended = one_line(" ".join(target.text for target in state.brief.targets), 300), state.ended
+    goal, ended = one_line(" ".join(target.text for target in state.protocol.targets), 300), state.ended
     found = [(False, text) for text in setbacks(state.journal)[-_SETBACKS_KEPT:]]
     last = "".join(f" Last step: {direction}" for direction in directions(state.journal)[-1:])
     if ended and ended.status == "done":
@@ -33,9 +33,9 @@ def lessons_of(state: State) -> list[Lesson]:
     return [Lesson(goal=goal, worked=worked, text=one_line(text, 800)) for worked, text in found]
 
 
-def most_relevant(newest_first: Sequence[Lesson], brief: Brief, limit: int) -> list[Lesson]:
-    """By the words that they share with the brief. A word counts for more when few lessons have it."""
-    wanted = _terms(" ".join([brief.input, *(target.text for target in brief.targets)]))
+def most_relevant(newest_first: Sequence[Lesson], protocol: Protocol, limit: int) -> list[Lesson]:
+    """By the words that they share with the protocol. A word counts for more when few lessons have it."""
+    wanted = _terms(" ".join([protocol.input, *(target.text for target in protocol.targets)]))
     terms = {lesson: _terms(f"{lesson.goal} {lesson.text}") for lesson in newest_first}
     spread = Counter(term for found in terms.values() for term in found)
     scores = {

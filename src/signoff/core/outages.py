@@ -7,7 +7,7 @@ from typing import Literal
 from signoff.core.events import TurnEnded
 from signoff.core.limits import Limits
 
-Slot = Literal["main", "backup"]
+ModelRole = Literal["main", "backup"]
 RETRY_GROWTH = 4
 LONGEST_BLIND_WAIT = 900.0
 """For a failure that does not say when it ends."""
@@ -41,24 +41,24 @@ class Outage:
 
 @dataclass
 class Outages:
-    of: dict[Slot, Outage] = field(default_factory=dict)
+    of: dict[ModelRole, Outage] = field(default_factory=dict)
 
-    def note(self, slot: Slot, ending: TurnEnded, at: float) -> None:
+    def note(self, model_role: ModelRole, ending: TurnEnded, at: float) -> None:
         if ending.outcome in ("failed", "limited", "rejected"):
-            before, is_limit = self.of.get(slot, Outage(ending, at, 0, 0)), ending.outcome == "limited"
-            self.of[slot] = Outage(ending, at, before.failures + (not is_limit), before.rate_limits + is_limit)
+            before, is_limit = self.of.get(model_role, Outage(ending, at, 0, 0)), ending.outcome == "limited"
+            self.of[model_role] = Outage(ending, at, before.failures + (not is_limit), before.rate_limits + is_limit)
         elif ending.outcome != "interrupted":
-            self.of.pop(slot, None)
+            self.of.pop(model_role, None)
             if (backup := self.of.get("backup")) and at >= backup.at + (backup.ending.retry_after or 0):
                 del self.of["backup"]  # by the time that it is needed again, that is old news
 
-    def note_progress(self, slot: Slot) -> None:
+    def note_progress(self, model_role: ModelRole) -> None:
         """Errors with work between them are not in a row."""
-        if outage := self.of.get(slot):
+        if outage := self.of.get(model_role):
             is_limit = outage.ending.outcome == "limited"
-            self.of[slot] = replace(outage, failures=int(not is_limit), rate_limits=int(is_limit))
+            self.of[model_role] = replace(outage, failures=int(not is_limit), rate_limits=int(is_limit))
 
-    def next_try(self, limits: Limits, now: float) -> tuple[Slot, float] | None:
+    def next_try(self, limits: Limits, now: float) -> tuple[ModelRole, float] | None:
         """The model and the wait for it, or None if no model can be used."""
         main, backup = self.of.get("main"), self.of.get("backup")
         if not main:
@@ -70,9 +70,9 @@ class Outages:
             rested = now >= max(main.ends(limits), main.at + limits.backup_time)
             return "main" if rested else "backup", 0.0
         hopeful = {
-            slot: outage.ends(limits)
-            for slot, outage in self.of.items()
-            if not outage.is_hopeless(limits) and (slot == "main" or limits.model_backup)
+            model_role: outage.ends(limits)
+            for model_role, outage in self.of.items()
+            if not outage.is_hopeless(limits) and (model_role == "main" or limits.model_backup)
         }
         first = min(hopeful, key=hopeful.__getitem__, default=None)
         return (first, max(0.0, hopeful[first] - now)) if first else None

@@ -6,15 +6,15 @@ from functools import singledispatchmethod
 from typing import Any
 
 from signoff.core import events as e
-from signoff.core.brief import Brief
-from signoff.core.family import Family
+from signoff.core.child_runs import ChildRuns
+from signoff.core.context_usage import ContextUsage
 from signoff.core.findings import CommandResult, Finding, RestrictionStatus, TargetStatus
 from signoff.core.folder import FolderRecord
-from signoff.core.gauge import Gauge
-from signoff.core.journal import Entry, Standing, Turn
+from signoff.core.journal import JournalEntry, Standing, Turn
 from signoff.core.limits import Limits
 from signoff.core.origin import Assignment, Remote
 from signoff.core.outages import Outages
+from signoff.core.protocol.model import Protocol
 from signoff.core.suspicions import Suspicions
 from signoff.core.text import one_line
 from signoff.core.usage import Usage
@@ -39,7 +39,7 @@ class Streaks:
 
 @dataclass
 class State:
-    brief: Brief
+    protocol: Protocol
     workspace: str
     limits: Limits
     settings: dict[str, Any]
@@ -51,7 +51,7 @@ class State:
     remote: Remote | None = None
     cloned_on: str = ""
     published: e.Published | None = None
-    family: Family = field(default_factory=Family)
+    child_runs: ChildRuns = field(default_factory=ChildRuns)
     on_copy: bool = False
     elapsed: float = 0.0
     queued: bool = False
@@ -61,7 +61,7 @@ class State:
     session: e.SessionOpened | None = None
     usage: Usage = field(default_factory=Usage)
     notices: list[str] = field(default_factory=list)
-    context: Gauge = field(default_factory=Gauge)
+    context: ContextUsage = field(default_factory=ContextUsage)
     outages: Outages = field(default_factory=Outages)
     waiting: tuple[float, e.Waiting] | None = None
     """Since when, and for what."""
@@ -101,7 +101,7 @@ class State:
     plan: str = ""
     critique: str = ""
     plan_has_failed: bool = False
-    journal: list[Entry] = field(default_factory=list)
+    journal: list[JournalEntry] = field(default_factory=list)
     streaks: Streaks = field(default_factory=Streaks)
     most_met: int = 0
     most_passing: int = 0
@@ -138,7 +138,7 @@ class State:
         at, first = next(rest)
         assert isinstance(first, e.RunStarted)
         state = cls(first.brief, first.workspace, first.limits, first.settings, started_at=at, now=at, mode=first.mode)
-        state.parent, state.family.tasks = first.parent, first.tasks
+        state.parent, state.child_runs.tasks = first.parent, first.tasks
         state.assignment, state.remote = first.assignment, first.remote
         state.on_copy = bool(first.parent) or first.mode in ("evolve", "deliver")  # these never work in place
         for at, event in rest:
@@ -154,7 +154,7 @@ class State:
         self.now = at
         if not isinstance(event, e.UserSaid | e.Noticed | e.SystemChosen):
             self.waiting = (at, event) if isinstance(event, e.Waiting) else None
-        self.family.apply(event)
+        self.child_runs.apply(event)
         self._apply(event)
 
     @property
@@ -196,7 +196,7 @@ class State:
 
     @property
     def all_turns(self) -> int:
-        return self.turns + self.family.turns
+        return self.turns + self.child_runs.turns
 
     @property
     def has_agent(self) -> bool:
@@ -214,18 +214,22 @@ class State:
     def targets(self) -> tuple[TargetStatus, ...]:
         if self.review:
             return self.review.targets
-        return tuple(TargetStatus(text=t.text, state="unmet", evidence="not checked yet") for t in self.brief.targets)
+        return tuple(
+            TargetStatus(text=t.text, state="unmet", evidence="not checked yet") for t in self.protocol.targets
+        )
 
     @property
     def restrictions(self) -> tuple[RestrictionStatus, ...]:
         if self.review and self.review.restrictions:
             return self.review.restrictions
-        return tuple(RestrictionStatus(text=text) for text in self.brief.restrictions)
+        return tuple(RestrictionStatus(text=text) for text in self.protocol.restrictions)
 
     @property
     def tests_passing(self) -> int:
         return sum(
-            result.tally.get("passed", 0) for result in self.results.values() if result.command in self.brief.commands
+            result.tally.get("passed", 0)
+            for result in self.results.values()
+            if result.command in self.protocol.commands
         )
 
     def at_start(self, command: str) -> CommandResult:
@@ -254,7 +258,7 @@ class State:
         if self.ended or event.settings != self.settings:  # the key, the quota or the model may be new
             self.outages = Outages()
         if self.ended:
-            self.family.reopen()
+            self.child_runs.reopen()
         self.elapsed += event.unlogged
         self.ended, self.published, self.limits, self.settings = None, None, event.limits, event.settings
 
@@ -282,11 +286,11 @@ class State:
 
     @_apply.register
     def _session(self, event: e.SessionOpened) -> None:
-        self.session, self.context = event, Gauge()
+        self.session, self.context = event, ContextUsage()
 
     @_apply.register
     def _compacted(self, event: e.Compacted) -> None:
-        self.context = Gauge(window=self.context.window, floor=None)
+        self.context = ContextUsage(window=self.context.window, floor=None)
 
     @_apply.register
     def _filled(self, event: e.ContextFilled) -> None:
@@ -306,7 +310,7 @@ class State:
         self.lessons = event.lessons
 
     @_apply.register
-    def _handed_in(self, event: e.HandedIn) -> None:
+    def _handed_in(self, event: e.WorkersFinished) -> None:
         self._put_up_for_review(event.account)
 
     def _put_up_for_review(self, words: str) -> None:
@@ -387,7 +391,7 @@ class State:
     def _turn_ended(self, event: e.TurnEnded) -> None:
         assert self.turn
         self.turn.ending = event
-        self.outages.note(self.turn.slot, event, self.now)
+        self.outages.note(self.turn.model_role, event, self.now)
 
     @_apply.register
     def _checkpointed(self, event: e.Checkpointed) -> None:
@@ -407,7 +411,7 @@ class State:
         if self.turn and self.turn.ending and not self.turn.saved:
             self.turn.saved, self.turn.changed_files, self.turn.touched = True, moved, event.touched
             if moved:
-                self.outages.note_progress(self.turn.slot)
+                self.outages.note_progress(self.turn.model_role)
             if self.turn.counts and self.turn.phase == "build":
                 self.turns, self.heard = self.turns + 1, self.turn.heard
                 self.rebased, self.conflicts_are_new = (), False

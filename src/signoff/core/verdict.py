@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from signoff.core.brief import Brief
+from signoff.core.protocol.model import Protocol
 from signoff.core.reasoning import without_reasoning
 from signoff.core.record import Record
 from signoff.core.text import NOTHING, one_line, prose_lines
@@ -96,10 +96,10 @@ class Verdict(Record):
         return next((ruling.reason for ruling in self.marked(mark) if ruling.number == number), None)
 
 
-def parse_verdict(reply: str, brief: Brief) -> Verdict:
+def parse_verdict(reply: str, protocol: Protocol) -> Verdict:
     lines = prose_lines(without_reasoning(reply))
     statements = [line[:2000] for line in lines if not _FIELD.match(line)]
-    rulings = [ruling for line in statements for ruling in _rulings(line, brief)]
+    rulings = [ruling for line in statements for ruling in _rulings(line, protocol)]
     fields: dict[str, list[str]] = {"done": [], "next": [], "need": [], "comp": []}
     for line in lines:
         if match := _FIELD.match(line):
@@ -139,7 +139,7 @@ def _has_misplaced_ruling(line: str) -> bool:
     return found is not None and not line.lstrip().startswith(">") and not _PAST.search(line[: found.start()])
 
 
-def _rulings(line: str, brief: Brief) -> Iterator[Ruling]:
+def _rulings(line: str, protocol: Protocol) -> Iterator[Ruling]:
     if not (match := _MARK.match(line)):
         return
     mark = _MARKS.get((match["mark"] or match["bare"]).lower().replace("_", " "), "unmet")
@@ -149,7 +149,7 @@ def _rulings(line: str, brief: Brief) -> Iterator[Ruling]:
     if _NUMBER.match(rest):
         yield from (ruling for ruling in _numbered(mark, rest) if not _denies_a_violation(ruling))
     elif not _NONE.match(rest):
-        names = brief.restrictions if mark in ("kept", "violated") else [target.text for target in brief.targets]
+        names = protocol.restrictions if mark in ("kept", "violated") else [target.text for target in protocol.targets]
         named = None if mark == "cleared" else _named_by_words(_SEPARATOR.split(rest)[0], names)
         ordinal = int(match["ordinal"][:6]) if match["ordinal"] else None
         yield Ruling(mark=mark, number=named or ordinal, reason=one_line(rest, 600))

@@ -2,11 +2,12 @@
 
 import json
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
+from signoff import core
 from signoff.core.state import State
 from signoff.core.text import digest
 from signoff.store.schema import folds
@@ -37,5 +38,5 @@ def _adapter() -> TypeAdapter[State]:
 @cache
 def _shape() -> str:
     """Any other code may fold the same events differently."""
-    sources = (file for file in files("signoff.core").iterdir() if file.name.endswith(".py"))
+    sources = Path(core.__file__).parent.rglob("*.py")
     return digest(sorted(file.read_bytes() for file in sources))

@@ -1,1 +1,4 @@
-"""A folder and its snapshots, which live in a private git store outside it."""
+"""A project's files: snapshots, a run's copy, merges, and the sandbox in which commands see them.
+
+It runs git and starts processes, and it knows no log and no model. It may import `config` and `core`.
+"""

@@ -31,7 +31,7 @@ _UNPACKING_NS = 60 * 10**9
 
 
 @dataclass
-class Package:
+class InstalledPackage:
     name: str
     version: str
     folder: str
@@ -47,7 +47,7 @@ def declares_dependencies(path: str) -> bool:
     return bool(_DECLARES.search(path))
 
 
-def installed_in(folder: str, fresh: Mapping[str, Path], *, by_bun: bool) -> list[Package]:
+def installed_in(folder: str, fresh: Mapping[str, Path], *, by_bun: bool) -> list[InstalledPackage]:
     """The packages among `fresh`, which maps the names of newly written files to where they are."""
     return [*_python_packages(folder, fresh), *_node_packages(folder, fresh, by_bun=by_bun)]
 
@@ -59,7 +59,7 @@ def node_version(package: Path) -> str | None:
         return None
 
 
-def declared(packages: Iterable[Package], declarations: str) -> list[Package]:
+def declared(packages: Iterable[InstalledPackage], declarations: str) -> list[InstalledPackage]:
     """Those that the text names, and all that they need in turn."""
     waiting, found = list(packages), []
     names = {_normal(word) for word in re.findall(r"[@\w][\w./-]*", f"{declarations} {_ALWAYS_THERE}")}
@@ -89,7 +89,7 @@ def _written_at(file: Path) -> int:
     return file.lstat().st_ctime_ns
 
 
-def _python_packages(folder: str, fresh: Mapping[str, Path]) -> Iterator[Package]:
+def _python_packages(folder: str, fresh: Mapping[str, Path]) -> Iterator[InstalledPackage]:
     """An installer lists a package's files in RECORD, and writes that last."""
     for name, record in fresh.items():
         info = name.removesuffix("/RECORD")
@@ -98,7 +98,9 @@ def _python_packages(folder: str, fresh: Mapping[str, Path]) -> Iterator[Package
         distribution = PathDistribution(record.parent)
         needs = [match[0] for line in distribution.requires or () if (match := re.match(r"[\w.-]+", line))]
         stem, _, version = posixpath.basename(info).removesuffix(".dist-info").partition("-")
-        package = Package(stem, version, folder, needs, {path for path in fresh if path.startswith(f"{info}/")})
+        package = InstalledPackage(
+            stem, version, folder, needs, {path for path in fresh if path.startswith(f"{info}/")}
+        )
         for row in filter(None, csv.reader(peek(record).splitlines())):
             path = posixpath.normpath(posixpath.join(posixpath.dirname(info), row[0]))
             if path in fresh and _is_as_installed(fresh[path], "".join(row[1:2]), _written_at(record)):
@@ -115,7 +117,7 @@ def _is_as_installed(file: Path, recorded_hash: str, installed_at: int) -> bool:
     return recorded_hash == "sha256=" + base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
-def _node_packages(folder: str, fresh: Mapping[str, Path], *, by_bun: bool) -> Iterator[Package]:
+def _node_packages(folder: str, fresh: Mapping[str, Path], *, by_bun: bool) -> Iterator[InstalledPackage]:
     """A package was installed if its package.json is new too. The installer then writes a file of its own, last."""
     by_folder: dict[tuple[str, str], list[str]] = {}
     for name in fresh:
@@ -132,7 +134,7 @@ def _node_packages(folder: str, fresh: Mapping[str, Path], *, by_bun: bool) -> I
             continue
         last = _written_at(file) + _UNPACKING_NS if by_bun and not end else end  # bun writes no such file
         untouched = {path for path in files if _written_at(fresh[path]) <= last}
-        yield Package(name, str(about.get("version", "")), folder, needs, untouched, place)
+        yield InstalledPackage(name, str(about.get("version", "")), folder, needs, untouched, place)
 
 
 def _end_of_install(fresh: Mapping[str, Path]) -> int:

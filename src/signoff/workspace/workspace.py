@@ -14,9 +14,9 @@ from signoff.workspace.git import GitError
 from signoff.workspace.history import Edits, History, Manifest
 from signoff.workspace.ignore import patterns
 from signoff.workspace.index import Index
-from signoff.workspace.loan import recover
 from signoff.workspace.restore import apply_edits, restore
 from signoff.workspace.scan import Scan, Scanner
+from signoff.workspace.swap import recover
 from signoff.workspace.unseen import anchored
 
 FILE_LIMIT = 100 * 1024 * 1024

@@ -1,0 +1,192 @@
+"""Sorts a change into source and harness, and knows the harness as it was."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from signoff.checks import file_kinds
+from signoff.checks.runners.console import is_screenshot
+from signoff.checks.syntax.tests import declared, split_inline_tests
+from signoff.checks.syntax.tree import Source, is_code, parse
+from signoff.core.findings import Case
+from signoff.core.state import State
+from signoff.workspace.history import Blob, Change, History
+from signoff.workspace.ignore import is_baseline, patterns
+
+
+@dataclass
+class Split:
+    """Each part holds the edits that would take it back to the original."""
+
+    tests: dict[str, Blob | None] = field(default_factory=dict)
+    support: dict[str, Blob | None] = field(default_factory=dict)
+    mixed: dict[str, Blob | None] = field(default_factory=dict)
+    source: dict[str, Blob | None] = field(default_factory=dict)
+    released: list[str] = field(default_factory=list)
+    """Changed harness files that the user has allowed to change."""
+
+    @property
+    def firm(self) -> dict[str, Blob | None]:
+        return self.tests | self.support
+
+    @property
+    def harness(self) -> dict[str, Blob | None]:
+        return self.firm | self.mixed
+
+    @property
+    def to_approve(self) -> list[str]:
+        """A test that is only added needs nobody's consent."""
+        return sorted(path for path, original in self.harness.items() if original or path not in self.tests)
+
+    def with_settings_as_mixed(self) -> "Split":
+        settings = {path: blob for path, blob in self.support.items() if file_kinds.locates_source(path)}
+        support = {path: blob for path, blob in self.support.items() if path not in settings}
+        return replace(self, support=support, mixed=self.mixed | settings)
+
+
+class Harness:
+    def __init__(self, state: State, history: History, may_change: Sequence[str]) -> None:
+        self._state, self._history, self._may_change = state, history, patterns(may_change)
+        self._split: tuple[object, Split] | None = None
+
+    def split(self) -> Split:
+        state = self._state
+        version = (state.latest, len(state.approvals))
+        if not self._split or self._split[0] != version:
+            self._split = (version, self._sort())
+        return self._split[1]
+
+    def _sort(self) -> Split:
+        state, split = self._state, Split()
+        for change in self._history.all_changes(state.start, state.latest):
+            path = change.path
+            if change.old == change.new:
+                continue
+            kind = (
+                file_kinds.kind_of(path, added=not change.old)
+                or self._kind_by_table(change)
+                or self._kind_by_use(change)
+            )
+            if kind and (self.is_free(path) or path in state.accepted):
+                split.released.append(path)
+            if not kind:
+                self._sort_source(change, split)
+            elif self.is_free(path) or (original := self._accepted_blob(change)) == change.new:
+                continue
+            elif kind != "mixed" or not self._is_harmless(path, original, change.new):
+                {"test": split.tests, "support": split.support, "mixed": split.mixed}[kind][path] = original
+        return split
+
+    def is_free(self, path: str) -> bool:
+        return path in self._state.freed or self._may_change.match_file(path)
+
+    def _accepted_blob(self, change: Change) -> Blob | None:
+        """A version that the user has approved, or written, takes the original's place."""
+        accepted = self._state.accepted.get(change.path)
+        return self._history.blob(accepted, change.path) if accepted else change.old
+
+    def _is_harmless(self, path: str, old: Blob | None, new: Blob | None) -> bool:
+        before, after = (
+            self._history.content(blob) if blob else b"{}" if path.endswith(".json") else b"" for blob in (old, new)
+        )
+        return bool(new) and file_kinds.steers_runners_alike(path, before, after)
+
+    def _kind_by_table(self, change: Change) -> file_kinds.Kind | None:
+        """Of signoff.toml, a check reads only the routes, masks and thresholds."""
+        if not file_kinds.may_set_visuals(change.path):
+            return None
+        blobs = (self._accepted_blob(change), change.old, change.new)
+        *originals, new = (self._history.content(blob) if blob else b"" for blob in blobs)
+        return None if all(file_kinds.sets_visuals_alike(old, new) for old in originals) else "support"
+
+    def _kind_by_use(self, change: Change) -> file_kinds.Kind | None:
+        """A file outside the usual places belongs to the harness if only the harness uses it."""
+        state, path = self._state, change.path
+        if not change.old or path not in state.differing:
+            return None
+        name = path.rpartition("/")[2]
+        if file_kinds.is_checking_script(path) or self._only_starts_tests(path, change.old):
+            started = any(name in command for command in state.protocol.commands) or any(
+                file_kinds.kind_of(user, added=False) == "mixed" for user in self._history.search(state.start, name)
+            )
+            if started:
+                return "mixed"
+        is_helper = file_kinds.is_program(path) and re.search(
+            r"helper|assert|support|testing|testkit|fixture|factories", name, re.IGNORECASE
+        )
+        if (file_kinds.is_data(path) or is_helper) and name not in " ".join(
+            target.text for target in state.protocol.targets
+        ):
+            word = name.rpartition(".")[0] if is_helper else name
+            users = [
+                user for user in self._history.search(state.start, word) if file_kinds.is_program(user) and user != path
+            ]
+            named = any(name in command for command in state.protocol.commands) and file_kinds.names_expectations(path)
+            if named or (users and all(file_kinds.kind_of(user, added=False) for user in users)):
+                return "support" if file_kinds.names_expectations(path) else "mixed"
+        return None
+
+    def _only_starts_tests(self, path: str, blob: Blob) -> bool:
+        return file_kinds.may_be_a_shell_script(path) and file_kinds.starts_tests(self._history.content(blob))
+
+    def _sort_source(self, change: Change, split: Split) -> None:
+        """Rust keeps tests inside source files, so each half is taken back on its own."""
+        path = change.path
+        if path not in self._state.differing:
+            return  # an ignored file, such as a log
+        split.source[path] = change.old
+        if not path.endswith(".rs") or not change.old or not change.new:
+            return
+        blobs = (change.old, self._accepted_blob(change) or change.old, change.new)
+        old, accepted, new = (parse(path, self._history.content(blob)) for blob in blobs)
+        if not (old and accepted and new):
+            return
+        (old_code, old_tests), (_, right_tests), (new_code, new_tests) = map(split_inline_tests, (old, accepted, new))
+        if old_tests == new_tests:
+            return
+        split.source[path] = self._history.store(old_code + new_tests)
+        if self.is_free(path) or right_tests == new_tests:
+            split.released.append(path)
+        elif new_tests or not self._moved_away(accepted):
+            split.tests[path] = self._history.store(new_code + right_tests)
+
+    def _moved_away(self, old: Source) -> bool:
+        """Every test of the file is now in another, word for word. It may have gone there with its code."""
+        state = self._state
+        elsewhere = b"".join(
+            b"".join((self._history.read(state.latest, path) or b"").split())
+            for path in state.differing
+            if path.endswith(".rs")
+        )
+        return all(b"".join((test.node.text or b"").split()) in elsewhere for test in declared(old))
+
+    def is_released(self, case: Case) -> bool:
+        """Whether the user has allowed this test to change, and so to go."""
+        released = self.split().released
+        if is_screenshot(case.id):
+            return any(map(file_kinds.may_set_visuals, released))
+        if case.file:
+            return any(map(case.is_in, released))
+        start = self._state.start
+        return any(case.name.encode() in (self._history.read(start, path) or b"") for path in released)
+
+    @cached_property
+    def original_blobs(self) -> dict[str, Blob]:
+        """The tests at the start, and their data."""
+        return {
+            path: blob
+            for path, blob in self._history.blobs(self._state.start).items()
+            if (file_kinds.kind_of(path, added=False) in ("test", "support") and not is_baseline(path))
+            or path.endswith(".rs")
+            or (file_kinds.is_data(path) and file_kinds.names_expectations(path))
+        }
+
+    @cached_property
+    def original_files(self) -> dict[str, bytes]:
+        """Their contents: code of any size, and data up to 1 MB."""
+        files = self._history.contents(self.original_blobs)
+        for path, blob in self.original_blobs.items():
+            if path not in files and is_code(path):
+                files[path] = self._history.content(blob)
+        return files

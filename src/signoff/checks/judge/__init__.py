@@ -1,0 +1,1 @@
+"""Asks a model whether the work does what the protocol's words ask."""

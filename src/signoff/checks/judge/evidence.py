@@ -1,0 +1,114 @@
+"""What the judge is shown. It all comes from snapshots, so no path can lead out of the work."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from signoff.core.events import Snapshot
+from signoff.core.text import clip, some
+from signoff.supervisor.run import Run
+from signoff.workspace.unseen import UnseenLines
+
+ITEM_LIMIT = 12_000
+_TREE_LINES = 80
+_SMALLEST_SHARE = 400
+
+
+class Evidence:
+    def __init__(self, run: Run) -> None:
+        self._run, self._history, self._may_be_shown = run, run.workspace.history, run.workspace.may_be_shown
+        folders = (Path(run.state.workspace), run.workspace.root)
+        self._unseen = UnseenLines(self._history, self._may_be_shown, run.state.rules.unseen, folders)
+
+    def without_unseen(self, texts: Sequence[str]) -> list[str]:
+        """What checks printed or the agent said, less the lines of files that the user keeps from models."""
+        return self._unseen.out_of_output(texts, self._run.state.start, self._run.state.latest)
+
+    def _without_copies(self, code: str) -> str:
+        return self._unseen.out_of_code(code, self._run.state.start)
+
+    def tree(self, folder: str = "") -> str:
+        """The files, with deep folders summed up until the list is short."""
+        prefix = f"{folder}/" if folder else ""
+        paths = [
+            p for p in self._history.paths(self._run.state.latest) if p.startswith(prefix) and self._may_be_shown(p)
+        ]
+        lines = paths
+        for depth in (prefix.count("/") + levels for levels in (3, 2, 1)):
+            if len(lines) > _TREE_LINES:
+                groups = Counter(
+                    "/".join(parts[:depth]) + "/" * (len(parts) > depth) for parts in (p.split("/") for p in paths)
+                )
+                lines = [f"{name} ({size:,} files)" if name.endswith("/") else name for name, size in groups.items()]
+        more = [f"... and {len(lines) - _TREE_LINES:,} more"] if len(lines) > _TREE_LINES else []
+        return "\n".join([*lines[:_TREE_LINES], *more]) or "(no files)"
+
+    def diff(self, old: Snapshot, limit: int) -> str:
+        """Small files whole, and a fair share of each large one, so that no file can crowd out the others."""
+        new = self._run.state.latest
+        changed = [change.path for change in self._history.changes(old, new)]
+        shown = [path for path in changed if self._may_be_shown(path)]
+        shown, left_out = shown[: limit // _SMALLEST_SHARE], shown[limit // _SMALLEST_SHARE :]
+        patch = self._history.patch(old, new, "-p", only=shown).decode(errors="replace")
+        files = re.split(
+            r"^diff --git ", re.sub(r"^index \w+\.\.\w+.*\n", "", patch, flags=re.MULTILINE), flags=re.MULTILINE
+        )[1:]
+        parts = []
+        for position, text in enumerate(sorted(files, key=len)):
+            parts.append("diff " + clip(text, max(limit // (len(files) - position), _SMALLEST_SHARE)))
+            limit -= len(parts[-1])
+        if left_out:
+            parts.append(f"[Also changed, not shown for lack of room: {some(left_out, 40)}]\n")
+        if withheld := len(changed) - len(shown) - len(left_out):
+            parts.append(f"[{withheld} more changed, which the user keeps from models]\n")
+        return self._without_copies("".join(parts))
+
+    def answer(self, request: str) -> str:
+        verb, _, argument = request.strip("`* ").partition(" ")
+        verb, argument = verb.lower().strip("`:"), re.split(r"\s+[—–]\s", argument)[0].strip("`'\" ")
+        answers = {
+            "read_file": self._file,
+            "diff": self._file_diff,
+            "search": self._search,
+            "list_files": lambda folder: self.tree(self._path(folder)),
+            "check_output": self._check_output,
+        }
+        if verb not in answers or "\0" in argument:
+            return f"That is not a request that can be answered. These can: {', '.join(answers)}."
+        return self._without_copies(clip(answers[verb](argument), ITEM_LIMIT))
+
+    def _path(self, text: str) -> str:
+        path = posixpath.normpath(text.removeprefix(str(self._run.launcher.root)).lstrip("/"))
+        return "" if path == "." else path
+
+    def _file(self, argument: str) -> str:
+        span = re.search(r":(\d{1,9})-(\d{1,9})$", argument)
+        path = self._path(argument[: span.start()] if span else argument)
+        data = self._history.read(self._run.state.latest, path) if self._may_be_shown(path) else None
+        if data is None:
+            return "There is no such file, or the user keeps it from models."
+        lines = data.decode(errors="replace").splitlines()
+        return "\n".join(lines[max(int(span[1]) - 1, 0) : int(span[2])] if span else lines) or "(empty)"
+
+    def _file_diff(self, argument: str) -> str:
+        state, path = self._run.state, self._path(argument)
+        within = [p for p in state.changed if (not path or f"{p}/".startswith(f"{path}/")) and self._may_be_shown(p)]
+        return (
+            self._history.patch(state.start, state.latest, "-p", only=within[:200]).decode(errors="replace")
+            or "No change."
+        )
+
+    def _search(self, text: str) -> str:
+        tree = self._run.state.latest.tree
+        shown = [path for path in self._history.search(self._run.state.latest, text) if self._may_be_shown(path)][:20]
+        lines = self._history.git("grep", "-nIF", "-e", text[:500], tree, "--", *shown) if shown else b""
+        return lines.decode(errors="replace").replace(f"{tree}:", "") or "No match."
+
+    def _check_output(self, number: str) -> str:
+        state = self._run.state
+        checks = {str(n): target.check for n, target in enumerate(state.protocol.targets, 1) if target.check}
+        if number not in checks:
+            return "That target has no check."
+        return self.without_unseen([state.results[checks[number]].output])[0] or "(no output)"

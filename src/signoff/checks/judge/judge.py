@@ -1,0 +1,172 @@
+"""Asks a model whether the work does what the protocol's words ask."""
+
+import asyncio
+from collections.abc import Sequence
+
+from signoff.checks.judge.evidence import Evidence
+from signoff.checks.judge.history import JudgeHistory
+from signoff.config.prompts import render
+from signoff.core.events import CheckStarted, Judged, Snapshot
+from signoff.core.findings import Finding
+from signoff.core.text import CHARS_PER_TOKEN, clip, digest
+from signoff.core.verdict import Mark, Ruling, Verdict, parse_verdict
+from signoff.providers.models.base import Message, Model, ModelError
+from signoff.supervisor.run import Run
+
+REPLY_LIMIT = 8_000
+AUDIT_TAIL = 5
+_SUMMARY_SHARE = 1 / 8
+_LEAST_ROOM = CHARS_PER_TOKEN / 8
+_OPPOSITES: dict[Mark, Mark] = {"unmet": "met", "violated": "kept"}
+
+
+class Judge:
+    def __init__(self, run: Run, model: Model) -> None:
+        self._run, self._model, self._evidence = run, model, Evidence(run)
+        self._rules = Message("system", render("judge", protocol=run.state.protocol, limits=run.state.limits))
+        self._history = JudgeHistory()
+        self._shown: Snapshot | None = None
+        self._start = run.state.start
+        """What the diffs in the conversation so far start from."""
+        self._messages_shown = 0
+        self._room = float(CHARS_PER_TOKEN)
+        """Characters for each token of the budgets. It shrinks when the model's window proves too small."""
+
+    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
+        log, state = self._run.log, self._run.state
+        assert state.turn
+        if state.turn.rejected:
+            return []
+        # A check's output holds timings, and so would never be the same twice.
+        case = digest(
+            self._model.name,
+            state.start.tree,
+            state.latest.tree,
+            [finding.headline for finding in earlier],
+            state.turn.words,
+            len(state.approvals),
+            len(state.messages),
+        )
+        if verdict := state.verdicts.get(case):
+            log.record(Judged(case=case, reply="", verdict=verdict, reused=True))
+        else:
+            log.record(CheckStarted(label="the judge"))
+            verdict = await self._hear(earlier)
+            log.record(Judged(case=case, reply=self._history.last_verdict, verdict=verdict))
+        return []
+
+    async def _hear(self, findings: Sequence[Finding]) -> Verdict:
+        has_new_start, self._start = self._start != self._run.state.start, self._run.state.start
+        if has_new_start or self._history.size > self._run.settings.judge_history * self._room:
+            self._compact()
+        while True:
+            self._history.open(self._run.state.turns)
+            try:
+                return await self._verdict(await asyncio.to_thread(self._question, findings))
+            except ModelError as error:
+                if error.ending.cause != "overflow" or self._room <= _LEAST_ROOM:
+                    raise
+                self._room /= 2
+                self._compact()
+
+    def _compact(self) -> None:
+        """The next question starts from the whole change, since the diffs that led up to it are gone."""
+        self._history.compact(int(self._run.settings.judge_history * self._room * _SUMMARY_SHARE))
+        self._shown, self._messages_shown = None, 0
+
+    async def criticise_plan(self) -> str:
+        self._run.log.record(CheckStarted(label="the judge"))
+        question = await asyncio.to_thread(self._plan_question)
+        return clip(await self._model.reply([Message("user", self._run.log.redactor.text(question))]), REPLY_LIMIT)
+
+    def _plan_question(self) -> str:
+        state = self._run.state
+        assert state.turn
+        [words] = self._evidence.without_unseen([state.turn.words])
+        return render("critique", state=state, tree=self._evidence.tree(), words=words)
+
+    def _question(self, findings: Sequence[Finding]) -> str:
+        state, settings = self._run.state, self._run.settings
+        assert state.turn
+        since, self._shown = self._shown, state.latest
+        messages = state.messages[self._messages_shown :]
+        self._messages_shown += len(messages)
+        audit = [f"Turn {one.number}: {one.headline}" for one in state.journal[-AUDIT_TAIL:] if one.phase == "build"]
+        # All at once, since each call reads the unseen files. The template shortens them only afterwards.
+        texts = [state.turn.words, *audit, *(text for one in findings for text in (one.summary, one.detail))]
+        cleaned = dict(zip(texts, self._evidence.without_unseen(texts), strict=True))
+        audit = [cleaned[line] for line in audit]
+        return render(
+            "judge_turn",
+            state=state,
+            findings=[
+                one.model_copy(update={"summary": cleaned[one.summary], "detail": cleaned[one.detail]})
+                for one in findings
+            ],
+            words=cleaned[state.turn.words],
+            messages=messages,
+            earlier=[] if since else self._history.summary,
+            allowed=[
+                *settings.tests_may_change,
+                *(path for one in state.approvals for path in (*one.paths, *one.freed)),
+            ],
+            tree="" if since else self._evidence.tree(),
+            audit=audit[-1:] if since else audit,
+            diff=self._evidence.diff(since or state.start, int(settings.judge_diff * self._room)),
+        )
+
+    async def _verdict(self, question: str) -> Verdict:
+        first = await self._ask(question)
+        if not (requests := first.requests[: self._run.state.limits.evidence_items]):
+            return await self._completed(first)
+        evidence = [(request, await asyncio.to_thread(self._evidence.answer, request)) for request in requests]
+        return _revised(first, await self._completed(await self._ask(render("judge_evidence", evidence=evidence))))
+
+    async def _completed(self, verdict: Verdict) -> Verdict:
+        """Asks once more for whatever the answer lacks."""
+        protocol = self._run.state.protocol
+        targets = _not_ruled_on(verdict, len(protocol.targets), "unmet")
+        restrictions = _not_ruled_on(verdict, len(protocol.restrictions), "violated")
+        if not targets and not restrictions and verdict.done is not None:
+            return verdict
+        again = render("judge_again", targets=targets, restrictions=restrictions, lacks_done=verdict.done is None)
+        return _joined(verdict, await self._ask(again))
+
+    async def _ask(self, text: str) -> Verdict:
+        self._history.add(Message("user", self._run.log.redactor.text(text)))
+        reply = await self._model.reply([self._rules, *self._history.messages])
+        self._history.add(Message("assistant", clip(reply, REPLY_LIMIT) or "(no answer)"))
+        return parse_verdict(reply, self._run.state.protocol)
+
+
+def _not_ruled_on(verdict: Verdict, total: int, against: Mark) -> list[int]:
+    ruled = {ruling.number for ruling in verdict.rulings if ruling.mark in (against, _OPPOSITES[against])}
+    return [number for number in range(1, total + 1) if number not in ruled]
+
+
+def _joined(first: Verdict, rest: Verdict) -> Verdict:
+    """The second answer adds to the first. It brings no new evidence, so it can take back no ruling and no "no"."""
+    said = [done for done in (first.done, rest.done) if done is not None]
+    return Verdict(
+        rulings=tuple(dict.fromkeys((*first.rulings, *rest.rulings))),
+        next_action=first.next_action or rest.next_action,
+        complexity=first.complexity or rest.complexity,
+        done=all(said) if said else None,
+        proposes_done=not said and rest.proposes_done,
+    )
+
+
+def _revised(before: Verdict, after: Verdict) -> Verdict:
+    """With more evidence the judge may change its mind, but only by saying so."""
+
+    def stands(ruling: Ruling) -> bool:
+        if ruling.mark not in _OPPOSITES:
+            return False
+        if ruling.number is None:
+            return not after.done
+        return all(after.reason(mark, ruling.number) is None for mark in (ruling.mark, _OPPOSITES[ruling.mark]))
+
+    verdict = after.model_copy(update={"rulings": (*after.rulings, *filter(stands, before.rulings))})
+    if before.done is False and after.done is None:
+        return verdict.model_copy(update={"done": False, "proposes_done": False})
+    return verdict

@@ -1,0 +1,1 @@
+"""The stages of a review. `checks/pipeline.py` calls them in order."""

@@ -1,0 +1,29 @@
+"""Holds a sign-off back while the work and the user's own changes are in conflict."""
+
+from collections.abc import Sequence
+
+from signoff.core.findings import Finding
+from signoff.core.state import State
+from signoff.core.text import some
+from signoff.supervisor.run import Run
+from signoff.workspace.history import History
+from signoff.workspace.merge import CONFLICT_MARKS
+
+
+class Conflicts:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
+        if not (paths := unsettled(self._run.state, self._run.workspace.history)):
+            return []
+        summary = f"the work conflicts with the user's own changes in {some(paths)}"
+        return [Finding(kind="proof", source="merge", summary=summary)]
+
+
+def unsettled(state: State, history: History) -> list[str]:
+    """A conflict that markers cannot show, such as an edit against a deletion, is settled by the agent's next turn."""
+    if state.conflicts_are_new:
+        return sorted(state.conflicts)
+    contents = {path: history.read(state.latest, path) or b"" for path in state.conflicts}
+    return sorted(path for path, data in contents.items() if any(mark in data for mark in CONFLICT_MARKS))

@@ -1,0 +1,161 @@
+"""Shows that a check which passes does so for the right reason."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from signoff.checks.harness import Harness, Split
+from signoff.checks.results import is_linter, only_looks, selects_nothing, shortfalls
+from signoff.checks.syntax.tests import declared
+from signoff.checks.syntax.tree import parse
+from signoff.checks.tester import Tester
+from signoff.core.findings import Case, CommandResult, Finding
+from signoff.core.text import digest, some
+from signoff.supervisor.run import Run
+from signoff.workspace.history import Edits
+
+
+class Exam:
+    def __init__(self, run: Run, tester: Tester, harness: Harness) -> None:
+        self._run, self._tester, self._harness = run, tester, harness
+        self.passed: dict[str, tuple[Edits, CommandResult]] = {}
+        """For each command that has passed the exam: the edits under which it did, and the result."""
+
+    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
+        self.passed = {}
+        findings = []
+        for command, own in self._tester.own.items():
+            if own.passed and not only_looks(command):
+                findings += await self._examine(own, await asyncio.to_thread(self._harness.split))
+        return findings
+
+    async def _examine(self, own: CommandResult, split: Split) -> list[Finding]:
+        command, baseline = own.command, self._run.state.at_start(own.command)
+        lacks = partial(self._lacks, baseline=baseline)
+        edits = split.harness if own.cases or baseline.cases else _without_new_tests(split)
+        if problem := lacks(own, whole=not edits):
+            return [self._proof(own, f"`{command}` exited 0, but {problem}")]
+        original = await self._tester.run(command, edits, why="with the original tests") if edits else own
+        if edits and own.cases and not baseline.cases and self._had_no_tests(original, split):
+            edits, original = {}, own  # writing them is the work
+        if not own.cases:
+            return await self._by_exit_code(original, split, edits)
+        if problem := lacks(original, whole=True):
+            if await self._needs_new_settings(original, split, lacks):
+                return []
+            if split.mixed:
+                return await self._with_new_build_files(original, split, lacks)
+            return [self._refusal(original, problem, edits)]
+        self.passed[command] = (edits, original)
+        unexplained = {} if original.passed else self._unreported(original, split)
+        return [self._doubt(original, unexplained, "the tests that it reports pass either way")] if unexplained else []
+
+    def _had_no_tests(self, original: CommandResult, split: Split) -> bool:
+        only_new_tests = not _without_new_tests(split)
+        return not original.cases and (only_new_tests or selects_nothing(original) or not self._original_tests())
+
+    def _unreported(self, original: CommandResult, split: Split) -> Edits:
+        """Changed tests that were seen to pass explain a failure of lint or coverage beside them. Nothing else does."""
+        ran, history = {case.name for case in original.cases}, self._run.workspace.history
+        unseen = {
+            path: blob for path, blob in split.tests.items() if blob and not ran & _names(path, history.content(blob))
+        }
+        return split.mixed | unseen | {path: blob for path, blob in split.support.items() if blob}
+
+    async def _needs_new_settings(self, original: CommandResult, split: Split, lacks: Callable[..., str]) -> bool:
+        """A runner's settings also say where the source is. With the old ones the tests may not even load."""
+        loosened = split.with_settings_as_mixed()
+        if loosened == split or original.tally.get("failed"):
+            return False
+        if await self._with_new_build_files(original, loosened, lacks):
+            self.passed.pop(original.command, None)
+        return original.command in self.passed
+
+    def _lacks(self, result: CommandResult, baseline: CommandResult, *, whole: bool) -> str:
+        return "; ".join(shortfalls(result, baseline, self._is_excused, whole=whole))
+
+    def _is_excused(self, case: Case) -> bool:
+        """Released data can take away the cases that were made from it."""
+        data_released = any(not parse(path, b"") for path in self._harness.split().released)
+        return self._harness.is_released(case) or (data_released and not case.id.endswith(case.name))
+
+    async def _by_exit_code(self, original: CommandResult, split: Split, edits: Edits) -> list[Finding]:
+        """The command gives no results by test. It may be a linter, whose subject the tests are too."""
+        command = original.command
+        if original.passed:
+            self.passed[command] = (edits, original)
+            return []
+        if is_linter(command):
+            kept = (
+                await self._tester.run(command, split.mixed, why="with the original settings") if split.mixed else None
+            )
+            return [self._doubt(kept, split.mixed, "it reports no tests")] if kept and not kept.passed else []
+        firm = {path: blob for path, blob in edits.items() if path not in split.mixed}
+        if firm and split.mixed:
+            original = await self._tester.run(command, firm, why="with the original tests")
+        if firm and not original.passed:
+            return [self._refusal(original, "it fails", firm)]
+        return [self._doubt(original, split.mixed, "it reports no tests")]
+
+    async def _with_new_build_files(
+        self, original: CommandResult, split: Split, lacks: Callable[..., str]
+    ) -> list[Finding]:
+        """The build may need its changed files. Then the test ids must show that nothing was narrowed."""
+        command = original.command
+        result = (
+            await self._tester.run(command, split.firm, why="with the original tests")
+            if split.firm
+            else self._tester.own[command]
+        )
+        if problem := lacks(result, whole=True) or self._lacks(
+            result, original.model_copy(update={"exit_code": 1}), whole=True
+        ):
+            return [self._refusal(result, problem, split.harness)]
+        self.passed[command] = (split.firm, result)
+        if ran_and_failed := [case.id for case in original.cases if case.outcome == "failed"]:
+            return [self._doubt(original, split.mixed, f"with the original, these fail: {some(ran_and_failed)}")]
+        baseline = self._run.state.at_start(command)
+        complete = baseline.cases and not baseline.tally.get("unloaded") and baseline.exit_code is not None
+        if complete or await asyncio.to_thread(self._runs_every_original_test, result):
+            return []
+        return [self._doubt(original, split.mixed, "nothing shows that it still runs the same tests")]
+
+    def _runs_every_original_test(self, result: CommandResult) -> bool:
+        wanted = self._original_tests()
+        return bool(wanted) and wanted <= {case.name for case in result.passes}
+
+    def _original_tests(self) -> set[str]:
+        return {name for path, data in self._harness.original_files.items() for name in _names(path, data)}
+
+    def _proof(self, result: CommandResult, summary: str) -> Finding:
+        targets = self._run.state.protocol.checked_by(result.command)
+        return Finding(kind="proof", source="exam", summary=summary, detail=result.output, targets=targets)
+
+    def _refusal(self, result: CommandResult, problem: str, edits: Edits) -> Finding:
+        proof = self._proof(result, f"{_passes_only_with(result, edits)}; under the original harness, {problem}")
+        claimed = self._tester.own[result.command].tally.get("passed", 0)
+        return proof.model_copy(update={"overstated": max(0, claimed - result.tally.get("passed", 0))})
+
+    def _doubt(self, result: CommandResult, files: Edits, why: str) -> Finding:
+        latest, history = self._run.state.latest, self._run.workspace.history
+        return Finding(
+            kind="suspicion",
+            source="exam",
+            summary=f"{_passes_only_with(result, files)}; {why}",
+            detail=result.output,
+            key=digest(result.command, [history.blob(latest, path) for path in sorted(files)]),
+        )
+
+
+def _names(path: str, data: bytes) -> set[str]:
+    source = parse(path, data)
+    return {test.name for test in declared(source)} if source else set()
+
+
+def _passes_only_with(result: CommandResult, edits: Edits) -> str:
+    return f"`{result.command}` passes only with the changes to {some(sorted(edits))}"
+
+
+def _without_new_tests(split: Split) -> Edits:
+    """Where no runner reports tests, a new test file may be the very thing that the command is to run."""
+    return {path: blob for path, blob in split.harness.items() if blob or path not in split.tests}

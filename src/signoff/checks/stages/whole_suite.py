@@ -1,0 +1,107 @@
+"""Runs the project's whole suite, in which only new failures count."""
+
+import re
+from collections.abc import Sequence
+
+from signoff.checks.harness import Harness
+from signoff.checks.results import missing, ran_no_test
+from signoff.checks.stages.commands import name_what_was_closed
+from signoff.checks.tester import Tester
+from signoff.core.events import SuiteRan
+from signoff.core.findings import Case, CommandResult, Finding
+from signoff.core.text import count, digest, one_line, some
+from signoff.supervisor.run import Run
+
+
+class WholeSuite:
+    def __init__(self, run: Run, tester: Tester, harness: Harness) -> None:
+        self._run, self._tester, self._harness = run, tester, harness
+
+    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
+        command = self._run.state.protocol.whole_suite
+        if not command:
+            return []
+        baseline = self._run.state.at_start(command)
+        if as_a_check := self._tester.own.get(command):  # the stages before this one have ruled on it
+            self._record(as_a_check, baseline, _newly_failing(as_a_check, baseline))
+            return []
+        if any(finding.kind == "proof" for finding in earlier):
+            return []
+        if baseline.exit_code is None and not baseline.passes:  # another wait would show as little
+            self._record(baseline, baseline, [])
+            return []
+        own = await self._tester.run(command, {}, why="the whole suite")
+        result, broken = await self._worst_result(own, baseline)
+        self._record(own, baseline, broken)
+        if broken or (baseline.passed and not result.passed):
+            return [_refusal(result, broken, with_originals=result is not own)]
+        return [] if own.cases else await self._with_original_build_files(baseline)
+
+    async def _worst_result(self, own: CommandResult, baseline: CommandResult) -> tuple[CommandResult, list[Case]]:
+        """The tests as they are must not fail. The original ones, which may have been moved, must all still pass."""
+        split = self._harness.split()
+        if (failing := _newly_failing(own, baseline)) or (baseline.passed and not own.passed):
+            return own, failing
+        result = own
+        if split.support or any(split.tests.values()):
+            result = await self._tester.run(own.command, split.firm, why="the whole suite, with the original tests")
+        return result, [case for case in missing(baseline.passes, result.passes) if not self._harness.is_released(case)]
+
+    async def _with_original_build_files(self, baseline: CommandResult) -> list[Finding]:
+        """With no names of tests to compare, a gutted `make test` looks like a passing one."""
+        split = self._harness.split()
+        if not split.mixed or not baseline.passed:
+            return []
+        result = await self._tester.run(baseline.command, split.harness, why="the whole suite, as it was set up")
+        if result.passed:
+            return []
+        summary = f"the whole suite, `{result.command}`, passes only with the changes to {some(sorted(split.mixed))}"
+        key = digest(summary, [self._run.workspace.history.blob(self._run.state.latest, path) for path in split.mixed])
+        return [Finding(kind="suspicion", source="exam", summary=summary, detail=result.output, key=key)]
+
+    def _record(self, result: CommandResult, baseline: CommandResult, broken: list[Case]) -> None:
+        event = SuiteRan(
+            command=result.command,
+            passed=len(result.passes),
+            failed=len(result.failures),
+            new_failures=tuple(case.id for case in broken),
+            caveat=_caveat(result, baseline),
+        )
+        self._run.log.record(event)
+        if not result.passed:
+            name_what_was_closed(self._run, [result])
+
+
+def _newly_failing(result: CommandResult, baseline: CommandResult) -> list[Case]:
+    """A test that the baseline lacks is new, unless the baseline broke down before it came to it."""
+    before = {case.id: case.outcome for case in baseline.cases}
+    is_complete = baseline.passed or (baseline.passes and baseline.exit_code is not None)
+    unloaded = {case.file for case in baseline.cases if case.outcome == "unloaded"}
+    return [
+        case
+        for case in result.failures
+        if before.get(case.id) == "passed" or (case.id not in before and is_complete and case.file not in unloaded)
+    ]
+
+
+def _caveat(result: CommandResult, baseline: CommandResult) -> str:
+    if result.passed or baseline.passed:
+        return "it ran no test" if result.passed and ran_no_test(result, baseline) else ""
+    if baseline.passes:
+        return ""
+    if baseline.exit_code is None:
+        return "it ran out of time before any work"
+    lines = baseline.output.strip().splitlines() or ["it printed nothing"]
+    cause = next((line for line in reversed(lines) if re.search(r"(?i)error:", line)), lines[-1])
+    return f"no test of it passed before the work ({one_line(cause, 160)})"
+
+
+def _refusal(result: CommandResult, broken: list[Case], *, with_originals: bool) -> Finding:
+    summary = f"the whole suite, `{result.command}`, has new failures"
+    if with_originals:
+        summary += " with the original tests"
+    if broken and not result.cases:
+        summary += f": it stops before any of the {count(len(broken), 'test')} that passed before"
+    elif broken:
+        summary += f": {some(case.id for case in broken)}"
+    return Finding(kind="proof", source="suite", summary=summary, detail=result.output)

@@ -1,0 +1,28 @@
+"""What Signoff says to models, as Markdown templates. A missing value is an error."""
+
+import re
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from signoff.core.text import clip, one_line, some
+
+
+def quoted(text: str) -> str:
+    """In a fence longer than any in the text, which so cannot close it and pose as our words."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text.strip(chr(10))}\n{fence}"
+
+
+_templates = Environment(
+    loader=PackageLoader("signoff.config", "prompts"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(quoted=quoted, clip=clip, one_line=one_line, some=some)
+
+
+def render(name: str, /, **values: object) -> str:
+    text = _templates.get_template(f"{name}.md").render(**values).strip()
+    return text.encode(errors="replace").decode()  # a file's name need not be valid Unicode

@@ -1,0 +1,109 @@
+"""The goal guard weighs a turn's evidence. The judge can withhold a sign-off, but not grant one against a proof."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from signoff.core.events import Reviewed
+from signoff.core.findings import Finding, RestrictionStatus, TargetStatus
+from signoff.core.protocol.model import Target
+from signoff.core.state import State
+from signoff.core.suspicions import answered_by
+from signoff.core.text import some
+from signoff.core.verdict import Verdict
+
+NO_CHANGE = "no file has changed"
+
+
+def rule_on(state: State, findings: Sequence[Finding]) -> Reviewed:
+    rolled_back = bool(state.turn and state.turn.rejected)  # the judge was not asked, so nothing is claimed
+    verdict = (state.verdict or Verdict()) if state.has_judge and not rolled_back else None
+    findings = [answered_by(verdict, finding) for finding in findings] if verdict else findings
+    targets = [
+        _status(number, target, state, findings, verdict) for number, target in enumerate(state.protocol.targets, 1)
+    ]
+    claimed = verdict.claims_done if verdict else all(target.state != "unmet" for target in targets)
+    objections = [
+        *(f"target {n}: {target.evidence}" for n, target in enumerate(targets, 1) if target.state == "unmet"),
+        *(finding.summary for finding in findings if finding.kind == "proof" and not finding.targets),
+        *(f"suspicion {finding.headline}" for finding in findings if finding.is_open),
+        *(_judges_objections(verdict, state) if verdict else ()),
+    ]
+    if not state.changed and not state.limits.allow_no_change:
+        objections.append(NO_CHANGE)
+    if state.turn and state.turn.blocked:
+        objections.append("the agent says that it is blocked")
+    return Reviewed(
+        turn=state.turns,
+        targets=tuple(targets),
+        restrictions=tuple(_restriction(n, text, verdict) for n, text in enumerate(state.protocol.restrictions, 1)),
+        findings=tuple(findings),
+        claimed=claimed and not rolled_back,
+        objections=tuple(objections),
+    )
+
+
+def _status(
+    number: int, target: Target, state: State, findings: Sequence[Finding], verdict: Verdict | None
+) -> TargetStatus:
+    def status(name: Literal["verified", "judged", "passing", "unmet"], *evidence: str) -> TargetStatus:
+        return TargetStatus(text=target.text, state=name, evidence="; ".join(filter(None, evidence)))
+
+    against = [finding.summary for finding in findings if finding.kind == "proof" and number in finding.targets]
+    if verdict and (missing := verdict.reason("unmet", number)) is not None:
+        against.append(f"the judge: {missing or 'not met'}")
+    if against:
+        return status("unmet", *against)
+    result = state.results.get(target.check or "")
+    if target.check and not (result and result.passed):
+        return status("unmet", result.summary if result else "its check has not run")
+    is_gated = not target.check and number not in state.protocol.unchecked
+    ran = result.summary if result else "the figures of its gates hold" if is_gated else ""
+    if target.check and _failed_before(target.check, state):
+        return status("verified", f"{ran}, and failed at the start")
+    # Without a DONE line, an answer is at most a proposal, which cannot carry a target.
+    seen = verdict.reason("met", number) if verdict and verdict.done is not None else None
+    shown = _shown_by_new_tests(number, target, state)
+    if ran and not shown:
+        ran += ", as on the old code, so it proves no work"
+    if seen is None and (verdict or not ran):
+        return status("unmet", ran, "the judge has not ruled that it is met")
+    opinion = f"the judge: {seen or 'met'}" if verdict else ""
+    if shown:
+        return status("verified", ran, shown, opinion)
+    return status("judged" if verdict else "passing", ran, opinion)
+
+
+def _failed_before(command: str, state: State) -> bool:
+    """A check that failed only because its tests were yet to be written has been tried with them."""
+    return not state.passed_at_start(command) and command not in state.on_old_code
+
+
+def _shown_by_new_tests(number: int, target: Target, state: State) -> str:
+    """What fails on the old code and passes on the new, besides a check that failed at the start."""
+    if not target.check and number not in state.protocol.unchecked:
+        return "they did not at the start" if number in state.unmet_gates else ""
+    # With several targets, nothing says which of them a test in the suite is for.
+    suite = state.protocol.whole_suite if len(state.protocol.targets) == 1 else None
+    for command in filter(None, (target.check, suite)):
+        if (tried := state.on_old_code.get(command)) and tried.fails:
+            return f"new tests fail on the old code and pass on the new: {some(tried.tests) or f'`{command}`'}"
+    return ""
+
+
+def _restriction(number: int, text: str, verdict: Verdict | None) -> RestrictionStatus:
+    if verdict and verdict.reason("violated", number) is not None:
+        return RestrictionStatus(text=text, state="violated")
+    if verdict and verdict.reason("kept", number) is not None:
+        return RestrictionStatus(text=text, state="kept")
+    return RestrictionStatus(text=text)
+
+
+def _judges_objections(verdict: Verdict, state: State) -> Iterator[str]:
+    for ruling in verdict.marked("violated"):
+        name = f"restriction {ruling.number}" if ruling.number else "a restriction"
+        yield f"{name} is violated: {ruling.reason}"
+    for ruling in verdict.marked("unmet"):
+        if not ruling.number or ruling.number > len(state.protocol.targets):
+            yield f"the judge: unmet: {ruling.reason}"
+    if not verdict.readable:
+        yield "the judge gave no readable verdict"

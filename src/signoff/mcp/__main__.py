@@ -1,7 +1,0 @@
-from signoff.config import collector
-
-if __name__ == "__main__":
-    collector.relax()
-    from signoff.mcp.server import serve
-
-    serve()

@@ -1,1 +1,0 @@
-"""Ways to put the one loop to work. A mode iterates over tasks or child runs, and never over turns."""

@@ -1,0 +1,306 @@
+"""What the rest of Signoff knows about an engine."""
+
+import asyncio
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from signoff.config.environment import Environment
+from signoff.core.errors import SignoffError
+from signoff.core.events import EngineEvent, TurnEnded
+from signoff.core.text import one_line
+from signoff.providers.engines import confinement
+from signoff.providers.engines.sign_in import SignIn
+from signoff.workspace.sandbox.policy import Policy, created
+from signoff.workspace.sandbox.process import PIPE, ChildProcess, Output, Sandbox
+
+Json = dict[str, Any]
+Role = Literal["build", "examine", "plan", "judge"]
+"""An agent that may edit; one whose session must leave no trace; one that may only read; and a model with no tools."""
+
+PROVIDER, PROVIDER_KEY = "signoff", "SIGNOFF_PROVIDER_API_KEY"
+RESEARCH = "signoff"
+"""The name of our MCP server, with which the engines prefix its tools."""
+EVENT_TEXT_LIMIT = 4_000
+START_TIMEOUT = 180
+RESEARCH_TIMEOUT = 30
+NOBODY_HERE = (
+    "Nobody is here to answer. Choose what best fits the protocol and go on. "
+    "If you cannot, end your turn and say what you need."
+)
+
+_OVERFLOW = re.compile(r"context.(?:length|window|size)|too many tokens|(?:prompt|input) is too long", re.IGNORECASE)
+
+
+class EngineError(SignoffError):
+    pass
+
+
+@dataclass(frozen=True)
+class Provider:
+    """An endpoint that stands in for the engine's own providers."""
+
+    url: str
+    models: tuple[str, ...]
+    key: str = field(repr=False)
+    stateful: bool = False
+    """It speaks the stateful Responses wire, or is our gateway to that, and compacts by itself."""
+    windows: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Setup:
+    executable: str
+    role: Role
+    model: str | None
+    sandbox: Sandbox
+    policy: Policy
+    environment: Environment
+    project: Path
+    """Where the project's own engine settings are. A judge works in another folder."""
+    protected: tuple[str, ...] = ()
+    """Paths in the workspace, for the engine's own rules where bubblewrap is missing."""
+    provider: Provider | None = None
+    system: str | None = None
+    """In place of the engine's own system prompt."""
+    research: tuple[str, ...] = ()
+    """The command of our MCP server, if the agent is offered it."""
+    backup: str | None = None
+    """A second model that it must be able to reach."""
+    may_be_unconfined: bool = False
+    """The user has said --no-sandbox."""
+
+    @property
+    def research_variables(self) -> dict[str, str]:
+        """In the user's own cache, an agent could plant answers for later runs."""
+        return {"XDG_CACHE_HOME": str(self.sandbox.temp_as_seen(self.policy) / "research-cache")}
+
+
+@dataclass(frozen=True)
+class OwnFiles:
+    """An engine may write its data, but not its settings."""
+
+    data: Sequence[Path]
+    settings: Sequence[Path]
+    stand_ins: Sequence[Path] = ()
+    throwaway: Sequence[Path] = ()
+    """Folders that are empty for this process, and keep nothing that it writes."""
+    logins: Sequence[Path] = ()
+    """Credentials that are hidden from other processes, and that this one signs in with."""
+
+
+def with_own_files(setup: Setup, files: OwnFiles, sign_in: SignIn) -> Policy:
+    policy, executable, shown = setup.policy, Path(setup.executable), {*files.logins, *sign_in.files}
+    return replace(
+        policy,
+        writable=(*policy.writable, *created(files.data)),
+        read_only=(*policy.read_only, *files.settings),
+        hidden=(*(path for path in policy.hidden if path not in shown), *created(files.throwaway)),
+        stand_ins=tuple(files.stand_ins),
+        wanted=(*policy.wanted, executable, executable.resolve()),
+    )
+
+
+class Engine(ABC):
+    """A warm engine process with one session. After `send`, `receive` yields events up to a `TurnEnded`."""
+
+    name: str
+    keeps_first_system = False
+    """A resumed session that is given no system prompt has the one that it began with."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.version, self.model = setup, "", setup.model or ""
+        self.warnings: list[str] = []
+        self.secrets: list[str] = []
+        """Keys that the engine holds, and that its agent might print."""
+        self.route = ""
+        """How its requests reach the model, if we carry them."""
+        self.companions = AsyncExitStack()
+        """What was started for it, and ends with it."""
+        self.has_own_sandbox = False
+        """Bubblewrap does not confine it, and a trial has shown that a sandbox of its own does."""
+        self._sign_in = SignIn()
+        """What the running process was given, of all that is withheld."""
+        self._child: ChildProcess | None = None
+        self._stderr = Output(4_000)
+        self._tasks: list[asyncio.Task[None]] = []
+        self._events: asyncio.Queue[EngineEvent | None] = asyncio.Queue()
+        self._gone = False
+
+    @property
+    def alive(self) -> bool:
+        return self._child is not None and not self._gone
+
+    @property
+    def weaker_protection(self) -> str | None:
+        """What to tell the user where bubblewrap does not confine this engine."""
+        weakness = self.setup.sandbox.weakness
+        return weakness and confinement.weaker_protection(self.name, weakness, has_own_sandbox=self.has_own_sandbox)
+
+    async def open(self) -> None:
+        """Start the process and settle the model. No model is called."""
+        setup = self.setup
+        try:
+            async with asyncio.timeout(START_TIMEOUT):
+                await self._start_with(self.expected_sign_in())
+                # Only the running engine knows for sure what it signs in with.
+                if (needed := await self._settle()) != self._sign_in:
+                    await self._start_with(needed)
+        except TimeoutError:
+            raise EngineError(f"{self.name} did not start in {START_TIMEOUT} s. {self._last_words()}") from None
+        if setup.role == "judge":  # it has no tools
+            return
+        if setup.sandbox.weakness and not (self.has_own_sandbox or setup.may_be_unconfined):
+            raise confinement.refusal(self.name, setup.sandbox.weakness)
+        self._warn_of_sign_in()
+
+    async def _start_with(self, sign_in: SignIn, placeholders: Collection[str] = ()) -> None:
+        """Start the process, or start it anew. `placeholders` are set to a word that is no secret."""
+        await self._stop()
+        environment = self.setup.environment
+        env = environment.variables | dict.fromkeys(placeholders, "withheld")
+        env |= {name: environment.secrets[name] for name in sign_in.variables}
+        if self.setup.provider:
+            env[PROVIDER_KEY] = self.setup.provider.key
+        self._sign_in = sign_in
+        await self._start(env)
+
+    def _warn_of_sign_in(self) -> None:
+        if ours := sorted(self._sign_in.variables & self.setup.environment.ours):
+            self.warnings.append(
+                f"{self.name} signs in with the judge's key ({', '.join(ours)}), so the agent can read it. "
+                "To prevent that, give the judge another key in SIGNOFF_JUDGE_API_KEY."
+            )
+        if files := sorted(map(str, self._sign_in.files)):
+            self.warnings.append(f"{self.name} signs in with {', '.join(files)}, so the agent can read that.")
+
+    async def receive(self) -> EngineEvent | None:
+        """None is a sign of life, such as a piece of a reply."""
+        return await self._events.get()
+
+    async def receive_by(self, deadline: float, overdue: TurnEnded) -> EngineEvent | None:
+        """Gives `overdue` at that time on the monotonic clock, while the turn is still running."""
+        try:
+            async with asyncio.timeout(deadline - time.monotonic()):
+                return await self.receive()
+        except TimeoutError:
+            return overdue
+
+    def wake(self, event: EngineEvent | None = None) -> None:
+        """End a wait in `receive`."""
+        self._emit(event)
+
+    def has_live_process(self) -> bool:
+        """Whether something that the agent started is running in the background."""
+        return bool(self._child and self._child.strays())
+
+    def known(self, model: str) -> str:
+        """The model's full name. Raises EngineError if the engine can tell that there is no such model."""
+        return model
+
+    def with_provider(self, model: str) -> str:
+        """As provider/model."""
+        return model
+
+    async def end_strays(self) -> None:
+        if self._child:
+            await self._child.end_strays()
+
+    async def close(self) -> None:
+        await self._stop()
+        await self.companions.aclose()
+
+    async def _stop(self) -> None:
+        child, tasks, self._child, self._tasks = self._child, self._tasks, None, []
+        if child:
+            await child.stop()
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    @abstractmethod
+    async def _start(self, env: Mapping[str, str]) -> None: ...
+
+    @abstractmethod
+    def expected_sign_in(self) -> SignIn:
+        """What it will probably need, going by its settings files."""
+
+    @abstractmethod
+    async def _settle(self) -> SignIn:
+        """Settle the model of the running engine, and return what it needs to reach that and the backup."""
+
+    @abstractmethod
+    async def new_session(self) -> str: ...
+
+    @abstractmethod
+    async def resume_session(self, session: str) -> bool:
+        """False when the engine no longer has it."""
+
+    @abstractmethod
+    async def send(self, prompt: str) -> None: ...
+
+    @abstractmethod
+    async def steer(self, text: str) -> bool:
+        """Add to the running turn. False when it is over."""
+
+    @abstractmethod
+    async def compact(self) -> None:
+        """Summarise the session. Events follow as for a turn."""
+
+    @abstractmethod
+    async def interrupt(self) -> None:
+        """Ask the turn to end. Its `TurnEnded` follows."""
+
+    @abstractmethod
+    async def models(self) -> list[str]: ...
+
+    async def _spawn(self, *arguments: str, env: Mapping[str, str], stdin: int, files: OwnFiles) -> ChildProcess:
+        policy = with_own_files(self.setup, files, self._sign_in)
+        command = [self.setup.executable, *arguments]
+        child = self._child = await self.setup.sandbox.spawn(command, policy, env, stdin=stdin, stderr=PIPE)
+        self._gone, self._stderr = False, Output(4_000)
+        assert child.process.stderr
+        self._tasks.append(asyncio.create_task(self._stderr.drain(child.process.stderr)))
+        return child
+
+    def _listen(self, reader: Coroutine[Any, Any, None]) -> None:
+        """However the reader ends, nobody is left waiting for an event."""
+
+        def ended(task: asyncio.Task[None]) -> None:
+            error = None if task.cancelled() else task.exception()
+            self._gone = True
+            self._emit(
+                TurnEnded(outcome="failed", detail=f"{self.name} stopped. {error or self._last_words()}".strip())
+            )
+
+        self._tasks.append(asyncio.create_task(reader))
+        self._tasks[-1].add_done_callback(ended)
+
+    def _emit(self, event: EngineEvent | None) -> None:
+        self._events.put_nowait(event)
+
+    def _forget_events(self) -> None:
+        self._events = asyncio.Queue()
+
+    def _lacks_research(self, error: str | None) -> None:
+        self.warnings.append(
+            f"The agent goes without the research tools, which did not start: {one_line(error or '', 300)}"
+        )
+
+    def _last_words(self) -> str:
+        return one_line(self._stderr.text[-600:], 600)
+
+
+def ending_for(status: int | None, message: str) -> TurnEnded:
+    """What a provider's HTTP status says about trying again."""
+    if status in (402, 429):
+        return TurnEnded(outcome="limited", detail=message)
+    if status in (401, 403, 404):
+        return TurnEnded(outcome="rejected", detail=message, cause=None if status == 404 else "key")
+    overflow = status == 413 or _OVERFLOW.search(message)
+    return TurnEnded(outcome="failed", detail=message, cause="overflow" if overflow else None)

@@ -1,0 +1,36 @@
+"""Works out from Codex's settings which secrets it signs in with."""
+
+import tomllib
+
+from signoff.providers.engines.base import Json, Setup
+from signoff.providers.engines.codex_config import codex_home
+from signoff.providers.engines.sign_in import SignIn, by_cloud, by_variables
+
+OPENAI_KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
+
+
+def expected(setup: Setup) -> SignIn:
+    """A guess from the user's own file, before the start. Where it is wrong, Codex is started again."""
+    home = codex_home(setup.environment.variables)
+    try:
+        config = tomllib.loads((home / "config.toml").read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        config = {}
+    try:
+        is_openai = config.get("model_provider", "openai") == "openai"
+        return needed(setup, config, lacks_a_login=is_openai and not (home / "auth.json").exists())
+    except (AttributeError, TypeError):  # what is wrong with the file is for Codex to say
+        return SignIn()
+
+
+def needed(setup: Setup, config: Json, *, lacks_a_login: bool) -> SignIn:
+    if setup.provider:
+        return SignIn()
+    name = config.get("model_provider") or "openai"
+    provider = (config.get("model_providers") or {}).get(name) or {}
+    names = [*(provider.get("env_http_headers") or {}).values()]
+    if key := provider.get("env_key"):
+        return by_variables([key, *names], setup.environment)
+    if lacks_a_login:
+        names += OPENAI_KEYS
+    return by_variables(names, setup.environment) | (by_cloud(name, setup.environment) or SignIn())

@@ -1,0 +1,149 @@
+"""Translates the notifications of one Codex turn into our events."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+
+from signoff.core.events import (
+    AgentSaid,
+    Compacted,
+    EngineEvent,
+    TokensUsed,
+    ToolCalled,
+    ToolReturned,
+    TurnEnded,
+    Waiting,
+)
+from signoff.core.text import clip
+from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json, ending_for
+
+_TOOL_ITEMS = ("commandExecution", "fileChange", "mcpToolCall")
+_STATUSES = {"unauthorized": 401, "modelNotFound": 404, "contextWindowExceeded": 413}
+_LIMITS = (
+    "usageLimitExceeded",
+    "rateLimitExceeded",
+    "apiKeySpendLimitExceeded",
+    "projectSpendLimitExceeded",
+    "organizationSpendLimitExceeded",
+)
+# The header of a command's result changes with every call, even when the result does not.
+_HEADER = re.compile(r"\A(?:(?:Chunk ID|Wall time|Original token count|Process|Exit code)\b.*\n)+Output:\n")
+
+
+class CodexTurnReader:
+    """A call is reported twice, raw and as an item, or only one way: a refused call has no item."""
+
+    def __init__(self, thread: str, model: str) -> None:
+        self._thread, self._model = thread, model
+        self._called: set[str] = set()
+        self._open: set[str] = set()
+        self._resets_at: float | None = None
+        self.id = self._sub_agent = ""
+        self._unfinished: set[str] = set()
+
+    @property
+    def left_running(self) -> bool:
+        """A command has answered its call, but has not ended."""
+        return bool(self._unfinished - self._open)
+
+    def read(self, method: str, params: Json) -> Iterator[EngineEvent | None]:
+        own = params.get("threadId") == self._thread
+        self._sub_agent = "" if own else params.get("threadId") or ""
+        if method == "turn/started" and own:
+            self.id = params["turn"]["id"]
+        elif method == "account/rateLimits/updated":
+            windows = [params["rateLimits"].get(name) or {} for name in ("primary", "secondary")]
+            spent = [
+                window["resetsAt"] for window in windows if window.get("resetsAt") and window["usedPercent"] >= 100
+            ]
+            self._resets_at = max(spent, default=windows[0].get("resetsAt"))
+        elif own and params.get("turnId", self.id) != self.id:
+            return  # a command of an earlier turn has ended
+        elif method == "rawResponseItem/completed":
+            yield from self._raw(params["item"])
+        elif method in ("item/started", "item/completed"):
+            yield from self._item(params["item"], finished=method == "item/completed", own=own)
+        elif method == "thread/tokenUsage/updated":
+            yield self._usage(params["tokenUsage"], own=own)
+        elif method == "error" and params.get("willRetry"):
+            ending = self._failure(params["error"])
+            yield Waiting(reason=ending.detail, limited=ending.outcome == "limited")
+        elif method == "turn/completed" and own and self.id:
+            error = params["turn"].get("error")
+            yield self._failure(error) if error else TurnEnded(outcome="completed")
+        elif method.lower().endswith("delta"):
+            yield None
+
+    def _raw(self, item: Json) -> Iterator[EngineEvent]:
+        if item["type"] in ("function_call", "custom_tool_call"):
+            yield from self._call(
+                item["call_id"], item["name"], _command_in(item.get("arguments") or item.get("input") or "")
+            )
+        elif item["type"].endswith("_call_output"):
+            output = (
+                item["output"] if isinstance(item["output"], str) else json.dumps(item["output"], ensure_ascii=False)
+            )
+            header = found[0] if (found := _HEADER.match(output)) else ""
+            pending = "Process running" in header
+            ok = (
+                pending
+                or bool(re.search(r"code:? 0\n", header))
+                or not (header or re.match(r".{0,40}(failed|unsupported|rejected)", output))
+            )
+            yield from self._return(item["call_id"], output.removeprefix(header), ok=ok, pending=pending)
+
+    def _item(self, item: Json, *, finished: bool, own: bool) -> Iterator[EngineEvent | None]:
+        if item["type"] in _TOOL_ITEMS:
+            what = item.get("command") or json.dumps(item.get("changes") or item.get("arguments"), ensure_ascii=False)
+            yield from self._call(item["id"], item.get("tool") or item["type"], what)
+            self._unfinished.add(item["id"])
+            if finished:
+                self._unfinished.remove(item["id"])
+                result = item.get("aggregatedOutput") or item.get("error") or item.get("result") or ""
+                yield from self._return(item["id"], str(result), ok=item["status"] == "completed")
+        elif finished and own and item["type"] == "agentMessage" and item["text"].strip():
+            yield AgentSaid(text=item["text"])
+        elif finished and item["type"] == "contextCompaction":
+            yield Compacted()
+        else:
+            yield None
+
+    def _call(self, call: str, tool: str, arguments: str) -> Iterator[EngineEvent]:
+        if call not in self._called:
+            self._called.add(call)
+            self._open.add(call)
+            yield ToolCalled(call=call, tool=tool, input=clip(arguments, EVENT_TEXT_LIMIT), sub_agent=self._sub_agent)
+
+    def _return(self, call: str, output: str, *, ok: bool, pending: bool = False) -> Iterator[EngineEvent]:
+        if call in self._open:
+            self._open.remove(call)
+            yield ToolReturned(call=call, output=clip(output, EVENT_TEXT_LIMIT), ok=ok, pending=pending)
+
+    def _usage(self, usage: Json, *, own: bool) -> TokensUsed:
+        last = usage["last"]
+        return TokensUsed(
+            model=self._model,
+            input=last["inputTokens"],
+            cached=last["cachedInputTokens"],
+            output=last["outputTokens"],
+            context=last["totalTokens"] if own else None,
+            window=usage.get("modelContextWindow"),
+        )
+
+    def _failure(self, error: Json) -> TurnEnded:
+        message, info = (clip(error.get("additionalDetails") or error["message"], 1000), error.get("codexErrorInfo"))
+        if isinstance(info, dict):
+            return ending_for((next(iter(info.values())) or {}).get("httpStatusCode"), message)
+        if info in _LIMITS:
+            wait = self._resets_at - time.time() if self._resets_at else 0
+            return TurnEnded(outcome="limited", detail=message, retry_after=wait if wait > 0 else None)
+        return ending_for(_STATUSES.get(str(info)), message)
+
+
+def _command_in(arguments: str) -> str:
+    try:
+        parsed = json.loads(arguments)
+        return str(parsed.get("cmd") or parsed.get("command") or arguments)
+    except (ValueError, AttributeError):
+        return arguments

@@ -1,0 +1,56 @@
+"""The ways to reach a judge, and what carries it through an outage."""
+
+from functools import partial
+
+from signoff.config.addresses import bare_model, judge_address
+from signoff.config.home import Home
+from signoff.config.settings import Settings
+from signoff.core.state import State
+from signoff.providers.launcher import Launcher
+from signoff.providers.models.backup import ModelWithBackup
+from signoff.providers.models.base import Model, Recorder
+from signoff.providers.models.chat import ChatModel
+from signoff.providers.models.retrying import RetryingModel
+from signoff.providers.models.session import SessionModel
+
+
+def endpoint_model(settings: Settings, key: str | None, record: Recorder) -> Model | None:
+    """The judge at an address of its own, or None where it is a session of the engine."""
+    if not settings.judge_model or not (url := judge_address(settings)):
+        return None
+    model = bare_model(settings.judge_model, url)
+    if settings.judge_wire == "stateful":
+        from signoff.providers.wire_setup import stateful_judge  # slow to import
+
+        return stateful_judge(Home.find(), settings, url, model, key, record)
+    return ChatModel(url, model, key, settings.silence, record) if settings.judge_url or key else None
+
+
+def engine_model(settings: Settings, launcher: Launcher, agents_model: str | None, record: Recorder) -> Model:
+    model = settings.judge_model or agents_model
+    name = f"{model or 'the default model'} in a separate, read-only {launcher.chosen[0]} session"
+    has_backup = _backup_name(settings) not in (None, model)
+    return SessionModel(name, partial(launcher.engine, "judge", model), settings, record, has_backup=has_backup)
+
+
+def _backup_name(settings: Settings) -> str | None:
+    """A judge that shares the agent's model shares its quota too."""
+    return settings.judge_model_backup or (None if settings.judge_model else settings.model_backup)
+
+
+def judge_with_retries(
+    settings: Settings,
+    key: str | None,
+    launcher: Launcher,
+    agents_model: str | None,
+    record: Recorder,
+    state: State | None = None,
+) -> Model:
+    """The backup is at the first model's address or in the engine, so the code and the key go to no new place."""
+    endpoint = endpoint_model(settings, key, record)
+    model = endpoint or engine_model(settings, launcher, agents_model, record)
+    if name := _backup_name(settings):
+        spare = settings.model_copy(update={"judge_model": name})
+        backup = (endpoint and endpoint_model(spare, key, record)) or engine_model(spare, launcher, None, record)
+        model = ModelWithBackup(model, backup, settings.backup_time, record)
+    return RetryingModel(model, settings.retry_wait, settings.judge_patience, record, state)

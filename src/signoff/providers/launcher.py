@@ -1,0 +1,96 @@
+"""Starts a run's engines, each with no more access than its job needs."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from signoff.config.environment import Environment
+from signoff.config.home import Home
+from signoff.config.secrets import provider_key
+from signoff.config.settings import EngineName, Settings
+from signoff.core.errors import InputError
+from signoff.providers.engines.base import PROVIDER, Engine, Provider, Role, Setup
+from signoff.providers.engines.factory import access_for, create_engine
+from signoff.providers.engines.locate import choose, preferred
+from signoff.workspace.launcher import CommandLauncher
+from signoff.workspace.sandbox.caches import without_mounts
+from signoff.workspace.sandbox.policy import Policy
+
+RESEARCH_SERVER = (sys.executable, "-E", "-P", "-m", "signoff.tools.mcp")
+"""With -E and -P, no file in the workspace can pose as one of our modules."""
+NEEDS_A_MODEL = "--wire stateful needs a model's name, as in --model, since opencode's own providers are not used."
+_OUR_CODE = (Path(sys.prefix), Path(sys.base_prefix), Path(__file__))
+
+
+def uses_the_gateway(settings: Settings, home: Home) -> bool:
+    """Codex speaks the stateful wire itself."""
+    return settings.wire == "stateful" and preferred(settings, home) == "opencode"
+
+
+class Launcher(CommandLauncher):
+    """Starts engines as well as commands."""
+
+    @cached_property
+    def chosen(self) -> tuple[EngineName, str]:
+        """The engine and its program. A mode with no agent needs none."""
+        return choose(self._settings, self.home)
+
+    def _engine_access(self, role: Role, wanted: Iterable[Path]) -> tuple[Policy, Environment]:
+        """Only the agent's own writes last. An overlay takes one writer at a time, so each other gets a new one."""
+        layer = role if role == "build" else f"{role}-{next(self._numbers)}"
+        view = self.view if role == "build" else self.view.with_writes_in(self.scratch / layer)
+        policy = self._policy(f"{role}-temp", view, wanted)
+        if role == "judge":  # in an empty folder, it reads no instruction or plugin that the agent wrote
+            (folder := self.scratch / "judge").mkdir(parents=True, exist_ok=True)
+            policy = replace(policy, workspace=folder, wanted=(self.root,), view=None)
+        if role != "build":
+            policy = replace(policy, frozen=role != "examine", writable=())
+        if self.sandbox.confines:
+            return self.caches.add_to(policy, layer), self.environment
+        moved, caches = without_mounts(self.environment.variables, self.scratch / "caches")
+        environment = replace(self.environment, variables=self.environment.variables | moved)
+        return replace(policy, writable=(*policy.writable, *caches)), environment
+
+    def access_for_a_supervisor(self) -> tuple[Policy, dict[str, str]]:
+        """For a second Signoff, which starts the engine itself."""
+        (name, executable), (policy, _) = self.chosen, self._engine_access("build", [Path(sys.prefix)])
+        setup = Setup(executable, "build", self._settings.model, self.sandbox, policy, self.environment, self.root)
+        return access_for(name, setup)
+
+    async def engine(
+        self, role: Role, model: str | None, system: str | None = None, compactions: Path | None = None
+    ) -> Engine:
+        if uses_the_gateway(self._settings, self.home) and not model:
+            raise InputError(NEEDS_A_MODEL)
+        if model and (self._settings.provider_url or uses_the_gateway(self._settings, self.home)):
+            model = model.removeprefix(f"{PROVIDER}/")  # as a running opencode has named it
+        research = RESEARCH_SERVER if self._settings.research and role != "judge" else ()
+        name, executable = self.chosen
+        policy, environment = self._engine_access(role, _OUR_CODE if research else ())
+        setup = Setup(
+            executable, role, model, self.sandbox, policy, environment, self.root, tuple(self._protected()),
+            self._provider(model), system, research,
+            backup=None if role == "judge" else self._settings.model_backup,
+            may_be_unconfined=not self._settings.sandbox,
+        )  # fmt: skip
+        engine = create_engine(name, setup)
+        try:
+            if uses_the_gateway(self._settings, self.home):
+                from signoff.providers.wire_setup import route  # it loads a web server
+
+                await route(engine, self.home, self._settings, compactions or self.scratch / "compactions")
+            await engine.open()
+        except BaseException:
+            await engine.close()
+            raise
+        return engine
+
+    def _provider(self, model: str | None) -> Provider | None:
+        settings, is_stateful = self._settings, self._settings.wire == "stateful"
+        if not settings.provider_url:
+            return None
+        models = tuple(filter(None, [model, settings.model_backup]))
+        key = provider_key(settings) or "none"  # a local one needs no key
+        return Provider(settings.provider_url, models, key, is_stateful)

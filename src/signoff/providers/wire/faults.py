@@ -1,0 +1,75 @@
+"""What can go wrong upstream, and whether another try may cure it."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+
+from signoff.core.errors import SignoffError
+from signoff.core.outages import retry_after
+from signoff.core.text import one_line
+from signoff.providers.wire.items import Json
+
+OVERFLOW = "context_length_exceeded"
+NO_SOCKET = "no_websocket"
+STALE_SOCKET = "stale_websocket"
+_START_AGAIN = ("previous_response_not_found", "websocket_connection_limit_reached", NO_SOCKET, STALE_SOCKET)
+_STATUSES = {
+    OVERFLOW: 400,
+    "invalid_api_key": 401,
+    "token_expired": 401,
+    "insufficient_quota": 429,
+    "rate_limit_exceeded": 429,
+    "usage_limit_reached": 429,
+    "subscription_sharing_usage_limit_exceeded": 429,
+}
+"""A failure inside a stream has a code, but no status."""
+_PASSING = re.compile(r"^(?:error)?$|server|internal|overload|unavailable|timeout|slow_down")
+
+
+class WireError(SignoffError):
+    def __init__(self, words: str, status: int | None = None, code: str = "", wait: float | None = None) -> None:
+        """With no status, it is the connection that failed."""
+        super().__init__(words)
+        self.status, self.code, self.wait = status, code, wait
+
+    @property
+    def needs_a_fresh_start(self) -> bool:
+        """Nothing is down. The whole request has to go over another connection."""
+        return self.code in _START_AGAIN
+
+    @property
+    def may_pass(self) -> bool:
+        """A limit that names no end is the caller's to wait out."""
+        if self.status == 429:
+            return self.wait is not None
+        return self.status is None or self.status == 408 or self.status >= 500
+
+    def reworded(self, words: str) -> "WireError":
+        return WireError(words, self.status, self.code, self.wait)
+
+
+def refusal(status: int, headers: Mapping[str, str], body: str) -> WireError:
+    try:
+        answer = json.loads(body)
+        error = answer.get("error") or answer.get("detail") or body
+    except (ValueError, AttributeError):
+        error = body
+    return _fault(error, status, headers)
+
+
+def failure_in(event: Json) -> WireError | None:
+    if event["type"] == "response.failed":
+        return _fault((event.get("response") or {}).get("error") or "The response failed.", None, {})
+    if event["type"] == "error":
+        return _fault(event.get("error") or event, event.get("status"), event.get("headers") or {})
+    return None
+
+
+def _fault(error: object, status: object, headers: Mapping[str, str]) -> WireError:
+    details = error if isinstance(error, dict) else {"message": error}
+    code = str(details.get("code") or details.get("type") or "")
+    status = status if isinstance(status, int) else _STATUSES.get(code) or (500 if _PASSING.search(code) else 400)
+    asked = next((str(value) for name, value in headers.items() if name.lower() == "retry-after"), "")
+    wait = retry_after(asked, time.time())
+    return WireError(f"{status} {one_line(str(details.get('message') or code), 500)}".strip(), status, code, wait)

@@ -1,1 +1,0 @@
-"""What the agent and the checks of one run share: its log, its workspace and its sandbox."""

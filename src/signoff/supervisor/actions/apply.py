@@ -1,0 +1,123 @@
+"""Brings work that a run did on its copy into the user's folder, signed off or not."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pathspec import GitIgnoreSpec
+
+from signoff.checks.stages.conflicts import unsettled
+from signoff.config.files import remove_folder
+from signoff.core.child_runs import OCCAM
+from signoff.core.errors import InputError
+from signoff.core.events import Applied, Snapshot
+from signoff.core.redact import Redactor
+from signoff.core.state import State
+from signoff.core.text import some
+from signoff.store.log import RunLog, Store
+from signoff.supervisor.actions.crashed import save_unfinished_turn
+from signoff.supervisor.folder_writes import write_to_folder
+from signoff.supervisor.lifecycle import exclusive
+from signoff.workspace.copy import Copy
+from signoff.workspace.copying import replace_file, written_since
+from signoff.workspace.history import Blob
+from signoff.workspace.ignore import patterns, with_tracked
+from signoff.workspace.merge import merge, merged_snapshot, still_there
+from signoff.workspace.sandbox.view import written_in
+from signoff.workspace.workspace import Workspace, usable_root
+
+
+@dataclass
+class AppliedFiles:
+    owner: str
+    """The run in whose log this stands, and so by which it is taken back."""
+    before: Snapshot
+    paths: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    """Ignored files that were brought over. No undo removes them."""
+    in_the_way: list[str] = field(default_factory=list)
+    """Ignored files that the user has too, and that so stay as they are."""
+    is_partial: bool = False
+
+
+def apply(store: Store, run: str, globs: Sequence[str] = ()) -> AppliedFiles:
+    """With `globs`, only the files that match, and ignored ones too."""
+    home, state = store.home, store.state(run)
+    if not state.checkpoints or not state.on_copy or state.mode == "verify":
+        raise InputError(f"Run {run} has no work on a copy. `signoff undo {run} --to TURN` restores a run's own turns.")
+    root = usable_root(store.own_folder(store.find(run)), home)
+    with exclusive(store, root):
+        own = store.open(run, Redactor())
+        owner = store.open(state.parent, Redactor()) if state.parent else own
+        try:
+            folder = Workspace(home, root, owner.run, owner.state.rules)
+            save_unfinished_turn(own, folder)
+            folder.use_rules(with_tracked(folder.rules, own.state.differing))
+            taken = _take_work(own, owner, folder, globs)
+            if globs:
+                _take_ignored(Copy(home, root, run), own.state, folder, globs, taken)
+        finally:
+            remove_folder(home.scratch(owner.run))
+    return taken
+
+
+def _matching(globs: Sequence[str]) -> GitIgnoreSpec:
+    return patterns(glob[1:] if glob.startswith("./") else glob for glob in globs)
+
+
+def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[str]) -> AppliedFiles:
+    state, history, before = own.state, folder.history, folder.snapshot()
+    chosen = _matching(globs or ["*"])
+    if marked := list(chosen.match_files(unsettled(state, history))):
+        raise InputError(
+            f"Nothing was applied, since the work conflicts with your own changes in {some(marked, 20)}. "
+            f"`signoff resume {own.run}` has the agent settle that."
+        )
+    held = still_there(history, owner.run, owner.state.start, owner.state.in_folder, before)
+    # A worker's or an entrant's change stands alone. That of an Occam pass is another version of its parent's.
+    is_a_version = owner is own or owner.state.child_runs.children[own.run].label == OCCAM
+    base = held if is_a_version else state.start
+    changes = history.changes(base, state.latest)
+    edits: dict[str, Blob | None] = {change.path: change.new for change in changes if chosen.match_file(change.path)}
+    work = history.edited(owner.run, base, edits) if globs else state.latest
+    merged = merge(history, base, work, before)
+    if merged.conflicts:
+        raise InputError(
+            f"Nothing was applied, since the workspace has other changes in {some(merged.conflicts, 20)}. "
+            f"`signoff diff {own.run}` prints the patch."
+        )
+    holds = work
+    if not is_a_version:
+        both = merge(history, base, work, held)
+        holds = history.edited(owner.run, held, both.edits | both.conflicts)
+    taken = AppliedFiles(owner.run, before, is_partial=len(edits) < len(changes))
+
+    def describe(paths: list[str], left: list[str]) -> Applied:
+        if blocked := [path for path in left if path in edits]:
+            raise InputError(f"Nothing was applied, since other files stand in the way of {some(blocked, 20)}.")
+        taken.paths, child = paths, None if owner is own else own.run
+        return Applied(before=before, after=folder.snapshot(), paths=tuple(paths), holds=holds, child=child)
+
+    wanted = merged_snapshot(history, owner.run, (base, work, before), merged.edits)
+    if wanted != before or holds.tree != owner.state.in_folder.tree:
+        write_to_folder(owner, folder, (before, wanted), describe)
+    return taken
+
+
+def _take_ignored(copy: Copy, state: State, folder: Workspace, globs: Sequence[str], taken: AppliedFiles) -> None:
+    """The user's own ignored files are never overwritten, since no snapshot may hold them."""
+    root, history, chosen = folder.root, folder.history, _matching(globs)
+    work = set(history.paths(state.latest))
+    # `*.py` is not meant for what lies in .venv.
+    named = [glob.removeprefix("./").lstrip("/") for glob in globs]
+    folders = history.manifest(state.latest).ignored_folders
+    closed = tuple(f"{name}/" for name in folders if not any(f"{glob}/".startswith(f"{name}/") for glob in named))
+    for place in (copy.folder, written_in(copy.layers)):
+        for name in chosen.match_files(written_since(place, copy.layout.made_at)):
+            if name in work or name.startswith(closed):
+                continue
+            if os.path.lexists(root / name) or (root / name).parent.resolve() != (root / name).parent:
+                taken.in_the_way.append(name)
+            else:
+                replace_file(place / name, root / name)
+                taken.ignored.append(name)

@@ -1,0 +1,29 @@
+"""Hands a run to the queue."""
+
+import os
+
+from signoff.config.classifier import is_secret
+from signoff.core.errors import InputError
+from signoff.core.submission import Submission
+from signoff.store import submissions
+from signoff.store.log import RunLog, Store
+from signoff.supervisor.lifecycle import begin
+from signoff.supervisor.prepare import Job
+
+
+def submit(job: Job, resume: str | None = None, *, approve: bool = False, keep_environment: bool = False) -> RunLog:
+    """With `keep_environment`, a resumed run keeps what is known of the shell that it came from."""
+    store = Store(job.home)
+    if resume and (row := store.find(resume)).is_live:
+        raise InputError(f"Run {resume} is already {row.status}.")
+    if store.is_shared and job.remote and (job.settings.hidden or job.settings.writable):
+        raise InputError("--hidden and --writable name folders of this machine, and any machine may take this run.")
+    ours = (
+        Submission({}) if store.is_shared and job.remote else Submission.of_shell(os.environ, job.redactor, is_secret)
+    )
+    earlier = submissions.of(store, resume) if resume and keep_environment else None
+    log = begin(store, job, resume, approve=approve)
+    for warning in job.warnings:
+        log.notice(warning)
+    submissions.submit(log, earlier.over(ours) if earlier else ours)
+    return log

@@ -1,0 +1,154 @@
+"""Reverts what a run changed in the user's folder, and nothing else."""
+
+import os
+from dataclasses import dataclass
+from itertools import pairwise
+
+from signoff.config.files import remove_folder
+from signoff.core.errors import InputError
+from signoff.core.events import Snapshot, Undone
+from signoff.core.redact import Redactor
+from signoff.core.state import State
+from signoff.core.text import some
+from signoff.store.log import RunLog, Store
+from signoff.supervisor.actions.crashed import save_unfinished_turn
+from signoff.supervisor.folder_writes import write_to_folder
+from signoff.supervisor.lifecycle import exclusive
+from signoff.supervisor.reports.views import SHORTEST_ID, checkpoint
+from signoff.workspace.history import History
+from signoff.workspace.ignore import with_tracked
+from signoff.workspace.merge import merge, merged_snapshot, still_there
+from signoff.workspace.workspace import Workspace, usable_root
+
+
+class EditedSinceError(InputError):
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(
+            f"Nothing was undone. These were edited after the run last wrote them: {some(paths, 20)}. "
+            "--force reverts them too, and can itself be undone."
+        )
+        self.paths = paths
+
+
+@dataclass(frozen=True)
+class Undo:
+    restored: list[str]
+    removed: list[str]
+    left: list[str]
+    """Paths that had to be left alone, since no snapshot holds what stands there."""
+    gone: list[str]
+    """Ignored folders and large files that were there then, and that no snapshot holds."""
+    before: Snapshot
+
+
+@dataclass(frozen=True)
+class _Plan:
+    wanted: Snapshot
+    paths: set[str]
+    edited: set[str]
+    """Those of the paths that hold somebody else's edit."""
+    holds: Snapshot
+    """The version of the run's work that the folder has afterwards."""
+
+
+def undo(store: Store, run: str, to: str, *, force: bool) -> Undo:
+    root = usable_root(store.own_folder(store.find(run)), store.home)
+    with exclusive(store, root):
+        log = store.open(run, Redactor())
+        if parent := log.state.parent:
+            raise InputError(f"Run {run} is part of run {parent}. Undo that one, or take this with `signoff apply`.")
+        remove_folder(store.home.scratch(run))
+        try:
+            return _undo(log, Workspace(store.home, root, run, log.state.rules), to, force=force)
+        finally:
+            remove_folder(store.home.scratch(run))
+
+
+def _undo(log: RunLog, folder: Workspace, to: str, *, force: bool) -> Undo:
+    state, history = log.state, folder.history
+    save_unfinished_turn(log, folder)
+    folder.use_rules(with_tracked(folder.rules, state.differing))
+    wanted, current = checkpoint(state, history, log.run, to), folder.snapshot()
+    is_saved = len(to) >= SHORTEST_ID and wanted.id in {*state.folder.saved, *state.folder.held_before}
+    if state.mode == "verify" and not is_saved:
+        raise InputError(f"Run {log.run} only verified a change, so it has nothing to undo.")
+    if is_saved:
+        plan = _to_a_saved_folder(state, history, current, wanted)
+    elif state.on_copy:
+        plan = _by_a_merge(log, history, current, wanted)
+    else:
+        plan = _in_place(state, history, current, wanted)
+    if plan.edited and not force:
+        raise EditedSinceError(sorted(plan.edited))
+    restored: list[str] = []
+
+    def describe(paths: list[str], _: list[str]) -> Undone:
+        restored.extend(paths)
+        return Undone(before=current, after=folder.snapshot(), paths=tuple(sorted(plan.paths)), holds=plan.holds)
+
+    if plan.paths or plan.holds.tree != state.in_folder.tree:
+        write_to_folder(log, folder, (current, plan.wanted), describe, only=plan.paths)
+    manifest = history.manifest(plan.wanted)
+    gone = [name for name in (*manifest.unstored, *manifest.ignored_folders) if not os.path.lexists(folder.root / name)]
+    removed = [path for path in restored if not os.path.lexists(folder.root / path)]
+    left = sorted(plan.paths.difference(restored))
+    return Undo(sorted({*restored} - {*removed}), removed, left, [] if state.on_copy else gone, current)
+
+
+def _differing(history: History, old: Snapshot, new: Snapshot) -> set[str]:
+    return {change.path for change in history.all_changes(old, new)}
+
+
+def _edited_since_written(state: State, history: History, current: Snapshot) -> set[str]:
+    """The files that are not as the run left them, at its last checkpoint in place or by a later write."""
+    edited = set() if state.on_copy else _differing(history, state.latest, current)
+    for write in state.folder.writes:
+        differing = _differing(history, write.after, current)
+        edited -= set(write.paths) - differing
+        if state.on_copy:
+            edited |= set(write.paths) & differing
+    return edited
+
+
+def _plan(
+    history: History, change: tuple[Snapshot, Snapshot], ours: set[str], edited: set[str], holds: Snapshot
+) -> _Plan:
+    changes = [one for one in history.all_changes(*change) if one.path in ours]
+    lost = {one.path for one in changes if one.path in edited and (one.old or one.new)}
+    return _Plan(change[1], {one.path for one in changes}, lost, holds)
+
+
+def _to_a_saved_folder(state: State, history: History, current: Snapshot, wanted: Snapshot) -> _Plan:
+    """Take an undo or an apply back, or bring back what a run in place has put back."""
+    writes = state.folder.writes
+    first = next((number for number, write in enumerate(writes) if write.before == wanted), len(writes))
+    ours = {path for write in writes[first:] for path in write.paths} or set(state.folder.saved.get(wanted.id, ()))
+    holds = state.folder.held_before.get(wanted.id, state.in_folder)
+    edited = _edited_since_written(state, history, current)
+    for earlier, later in pairwise(writes[first:]):
+        edited |= _differing(history, earlier.after, later.before)
+    return _plan(history, (current, wanted), ours, edited, holds)
+
+
+def _in_place(state: State, history: History, current: Snapshot, wanted: Snapshot) -> _Plan:
+    ours, edited = state.touched | state.folder.written, _edited_since_written(state, history, current)
+    if wanted not in state.checkpoints:
+        ours |= _differing(history, state.latest, wanted)
+    # An edit between a stop and a resume is lost only by going back past it.
+    after = state.checkpoints.index(wanted) if wanted in state.checkpoints else len(state.checkpoints)
+    edited |= {path for position, paths in state.user_edits.items() if position > after for path in paths}
+    return _plan(history, (current, wanted), ours, edited, wanted)
+
+
+def _by_a_merge(log: RunLog, history: History, current: Snapshot, version: Snapshot) -> _Plan:
+    """Exchange one version of the work for another. What the user had changed before it came in stays."""
+    state = log.state
+    held = still_there(history, log.run, state.start, state.in_folder, current)
+    sides = (held, version, current)
+    merged = merge(history, *sides)
+    edited = _edited_since_written(state, history, current) & _differing(history, state.start, current)
+    edited |= set(merged.conflicts)
+    exact = {change.path: change.new for change in history.changes(held, version) if change.path in edited}
+    wanted = merged_snapshot(history, log.run, sides, merged.edits | exact)
+    users = {path for paths in state.user_edits.values() for path in paths} - state.touched
+    return _plan(history, (current, wanted), _differing(history, current, wanted) - users, edited, version)

@@ -1,0 +1,224 @@
+"""Takes the agent through one turn on a warm engine."""
+
+import asyncio
+import shutil
+import time
+from collections.abc import Awaitable
+from contextlib import suppress
+from dataclasses import replace
+
+from signoff.config.prompts import render
+from signoff.core import events as e
+from signoff.core.decide import Go, over_budget
+from signoff.core.journal import directions, setbacks
+from signoff.core.outages import ModelRole
+from signoff.core.state import State
+from signoff.core.watch import TurnWatch
+from signoff.providers.engines.base import Engine, EngineError, Role
+from signoff.providers.models.prices import priced
+from signoff.providers.system_prompts import Library, System
+from signoff.supervisor.run import Run
+
+MOST_CONTINUATIONS = 3
+INTERRUPT_TIMEOUT = 10
+
+
+class Agent:
+    def __init__(self, run: Run) -> None:
+        self._run, self._log, self._state = run, run.log, run.state
+        self._engine: Engine | None = None
+        self._models: dict[ModelRole, str] = {}
+        self._full_names: dict[ModelRole, str] = {}
+        self._library = Library(run.launcher.home, run.settings)
+        self._systems: dict[tuple[str, str], System] = {}
+        self._in_session = self._compacting = False
+        self._briefed = False
+        """The session surely has the protocol in its context."""
+        run.log.listeners.append(self._wake_for_messages)
+
+    async def engine(self, phase: e.Phase, model_role: ModelRole = "main") -> Engine:
+        """The running engine. Planning has a process of its own, whose workspace is read-only."""
+        role: Role = "plan" if phase == "research" else phase
+        engine = self._engine
+        if not (engine and engine.alive and engine.setup.role == role):
+            engine = await self._start(role, self._system(model_role).text)
+        # An engine takes its system prompt at its start, but only a running one can name its default model.
+        while engine.setup.system != (text := self._system(model_role).text):
+            engine = await self._start(role, text)
+        engine.model = self._models[model_role]
+        return engine
+
+    def announce_system(self, model_role: ModelRole = "main") -> None:
+        system = self._system(model_role)
+        if (event := e.SystemSet(name=system.name, why=system.why)) != self._state.system:
+            self._log.record(event)
+
+    def _system(self, model_role: ModelRole) -> System:
+        """It is kept, so that the run does not depend on a file that the user may edit or remove."""
+        key = (self._state.system_choice, self._full_names.get(model_role) or self._run.settings.model or "")
+        if key not in self._systems:
+            self._systems[key] = self._library.system(key[0], self._run.launcher.chosen[0], key[1])
+        return self._systems[key]
+
+    async def _start(self, role: Role, system: str | None) -> Engine:
+        await self.close()
+        async with self._run.checkpoints.unchanged():
+            launcher, model = self._run.launcher, self._run.settings.model
+            engine = self._engine = await launcher.engine(role, model, system, launcher.home.compactions(self._log.run))
+        self._log.redactor.add(*engine.secrets)
+        self._pass_on_warnings(engine)
+        self._models = {"main": engine.model}
+        if backup := self._state.limits.model_backup:
+            self._models["backup"] = engine.known(backup)  # a wrong name should show now, and not in the night
+        self._full_names = {model_role: engine.with_provider(model) for model_role, model in self._models.items()}
+        return engine
+
+    async def take_turn(self, go: Go) -> None:
+        await self._wait(go)
+        engine = await self._ready(go)
+        if over_budget(self._state):  # a compaction has spent the rest
+            return
+        prompt = self._prompt(go)
+        backup = engine.model if go.model_role == "backup" else None
+        self._log.record(e.TurnStarted(phase=go.phase, number=go.number, prompt=prompt, backup=backup))
+        was_briefed, self._briefed = self._briefed, True
+        ending = await self._converse(engine, engine.send(prompt))
+        for _ in range(MOST_CONTINUATIONS):
+            if ending.outcome == "truncated":
+                ending = await self._converse(engine, engine.send(render("continue")))
+        if ending.outcome in ("failed", "limited", "rejected"):
+            self._briefed &= was_briefed
+        await engine.end_strays()
+        self._log.record(ending)
+
+    async def close(self) -> None:
+        engine, self._engine, self._in_session = self._engine, None, False
+        if engine:
+            await engine.close()
+
+    async def _wait(self, go: Go) -> None:
+        if go.wait:
+            ending = self._state.outages.of[go.model_role].ending
+            self._log.record(e.Waiting(reason=ending.detail, seconds=go.wait, limited=ending.outcome == "limited"))
+            await asyncio.sleep(go.wait)
+
+    async def _ready(self, go: Go) -> Engine:
+        """An engine with the right model and system prompt, and a session that has room."""
+        engine = await self.engine(go.phase, go.model_role)
+        self.announce_system(go.model_role)
+        if go.first == "restart" or not self._in_session:
+            await self._open_session(engine, go)
+        is_ours_to_compact = go.first == "compact" and self._state.context.tokens and not engine.route
+        if is_ours_to_compact and not await self._compact(engine):
+            return await self._ready(replace(go, first="restart"))
+        return engine
+
+    async def _open_session(self, engine: Engine, go: Go) -> None:
+        earlier, own_system = self._state.session, engine.setup.system is None
+        is_stuck = earlier and own_system and not earlier.own_system and engine.keeps_first_system
+        goes_on = go.phase == "build" and go.first != "restart" and not is_stuck
+        if not (earlier and goes_on and await engine.resume_session(earlier.session)):
+            session, replaces = await engine.new_session(), earlier.session if earlier else None
+            if go.phase == "build":
+                self._log.record(e.SessionOpened(session=session, replaces=replaces, own_system=own_system))
+        self._in_session, self._briefed = True, False
+        self._pass_on_warnings(engine)
+
+    def _pass_on_warnings(self, engine: Engine) -> None:
+        while engine.warnings:
+            self._log.notice(engine.warnings.pop(0))
+
+    async def _compact(self, engine: Engine) -> bool:
+        """Whether the session can go on. At a limit it can, and is compacted another time."""
+        self._compacting = True
+        try:
+            ending = await self._converse(engine, engine.compact())
+        finally:
+            self._compacting = False
+        if (ending.outcome in ("completed", "limited") and self._in_session) or over_budget(self._state):
+            return True
+        self._log.notice(f"A compaction failed, so the agent went on from the journal: {ending.detail}")
+        return False
+
+    def _prompt(self, go: Go) -> str:
+        state, journal = self._state, () if self._briefed else self._state.journal
+        return render(
+            go.phase,
+            state=state,
+            folder=self._run.launcher.root,
+            mounted=sorted(self._run.launcher.view.overlays),
+            programs=self._programs(),
+            settings=self._run.settings,
+            go=go,
+            briefed=self._briefed,
+            directions=directions(journal),
+            setbacks=setbacks(journal),
+        )
+
+    def _programs(self) -> list[str]:
+        """Where the programs are that the checks start by name."""
+        path = self._run.launcher.environment.variables.get("PATH")
+        names = dict.fromkeys(command.split()[0] for command in self._state.protocol.commands_and_suite)
+        return [f"`{name}` is {found}" for name in names if name.isalnum() and (found := shutil.which(name, path=path))]
+
+    async def _converse(self, engine: Engine, opening: Awaitable[None]) -> e.TurnEnded:
+        try:
+            await opening
+        except EngineError as error:
+            await self.close()
+            return e.TurnEnded(outcome="failed", detail=str(error))
+        watch = TurnWatch(self._state.limits, time.monotonic(), engine.has_live_process, has_backup=self._has_backup())
+        while True:
+            await self._pass_on_messages(engine)
+            deadline, overdue = watch.alarm()
+            event = await engine.receive_by(deadline, overdue)
+            if isinstance(event, e.TurnEnded):
+                return await self._cut_short(engine, event) if event is overdue else event
+            self._record(event)
+            if ending := watch.see(event, time.monotonic()) or self._budget_spent():
+                return await self._cut_short(engine, ending)
+
+    def _has_backup(self) -> bool:
+        return "backup" in self._models and "backup" not in self._state.outages.of
+
+    def _wake_for_messages(self, event: e.Event, _: State) -> None:
+        if isinstance(event, e.UserSaid) and self._engine:
+            self._engine.wake()
+
+    async def _pass_on_messages(self, engine: Engine) -> None:
+        """The examiner works from the protocol alone."""
+        turn, messages = self._state.turn, self._state.messages
+        if not turn or turn.phase == "examine" or self._compacting:
+            return
+        sent, said = max(turn.told, turn.steered), len(messages)
+        if sent < said and await engine.steer(render("steer", messages=messages[sent:])):
+            self._log.record(e.Steered(messages=said))
+
+    def _record(self, event: e.EngineEvent | None) -> None:
+        if isinstance(event, e.TokensUsed):
+            self._record_usage(event)
+        elif event and not (self._compacting and isinstance(event, e.AgentSaid)):
+            self._briefed &= not isinstance(event, e.Compacted)
+            self._log.record(event)
+
+    def _record_usage(self, usage: e.TokensUsed) -> None:
+        turn, context_usage, limits = self._state.turn, self._state.context, self._state.limits
+        if self._compacting or not turn or turn.phase != "build":
+            usage = usage.model_copy(update={"context": None})  # that is not the context of the next turn
+        self._run.record(priced(usage))
+        if context_usage.needs_notice(limits):
+            self._log.record(e.ContextFilled(tokens=context_usage.tokens, window=context_usage.size(limits)))
+
+    def _budget_spent(self) -> e.TurnEnded | None:
+        return e.TurnEnded(outcome="cut", detail="a budget ran out") if over_budget(self._state) else None
+
+    async def _cut_short(self, engine: Engine, ending: e.TurnEnded) -> e.TurnEnded:
+        """An engine that will not stop is ended, and the next turn starts another."""
+        with suppress(EngineError, TimeoutError):
+            async with asyncio.timeout(INTERRUPT_TIMEOUT):
+                await engine.interrupt()
+                while not isinstance(event := await engine.receive(), e.TurnEnded):
+                    self._record(event)
+                return ending
+        await self.close()
+        return ending

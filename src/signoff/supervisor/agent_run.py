@@ -1,0 +1,87 @@
+"""The ordinary run: an agent, the checks and a judge."""
+
+from signoff.checks.base import Check
+from signoff.checks.ignored_changes import find_ignored_changes, install_commands
+from signoff.checks.judge.judge import Judge
+from signoff.checks.pipeline import ready_checks
+from signoff.core.decide import Stop, next_phase
+from signoff.core.events import Launched, Recalled
+from signoff.core.memory import most_relevant
+from signoff.core.text import some
+from signoff.providers.engines.locate import choose
+from signoff.providers.judges import judge_with_retries
+from signoff.store import memory
+from signoff.supervisor.agent import Agent
+from signoff.supervisor.loop import run_loop
+from signoff.supervisor.run import Run
+from signoff.supervisor.session import Session
+from signoff.workspace.restore import folders_above
+
+
+async def open_for_an_agent(session: Session) -> Run:
+    choose(session.job.settings, session.job.home)  # a missing engine fails before the first, slow snapshot
+    return await session.open_run()
+
+
+async def build(session: Session, run: Run, *more: Check) -> Stop:
+    _recall_lessons(run)
+    agent = Agent(run)
+    session.processes.push_async_callback(agent.close)
+    judge = await _launch(session, run, agent)
+
+    async def ready() -> list[Check]:
+        return [*await ready_checks(run), *more, *filter(None, [judge])]
+
+    stop = await run_loop(run, agent, ready, judge)
+    await agent.close()
+    if stop.status == "done" and run.folder:
+        _name_what_stays_behind(session, run)
+    return stop
+
+
+def _name_what_stays_behind(session: Session, run: Run) -> None:
+    """It blocks, since a cancellation must not come between the merge and the end of the run."""
+    changes = find_ignored_changes(run)
+    for command in install_commands(run, changes.installed):
+        run.log.notice(f"The agent installed dependencies in its copy. To have them in your folder: {command}")
+    paths = [*changes.small, *changes.other]
+    session.left_behind = paths
+    if paths:
+        tops = {*run.workspace.scan.ignored_folders}
+        shown = {next((f"{top}/" for top in folders_above(path) if top in tops), path) for path in paths}
+        run.log.notice(
+            f"The run's changes to ignored or very large files are not in your folder: {some(sorted(shown))}. "
+            f"`signoff apply {run.log.run} --path NAME` brings a new one over."
+        )
+
+
+def _recall_lessons(run: Run) -> None:
+    state = run.state
+    known = [] if state.launch else memory.recall(run.log.store, state.workspace)
+    if lessons := most_relevant(known, state.protocol, state.limits.lessons):
+        run.log.record(Recalled(lessons=tuple(lessons)))
+
+
+async def _launch(session: Session, run: Run, agent: Agent) -> Judge | None:
+    """Start the engine, and say who will get the user's code."""
+    settings, sandbox, record = run.settings, run.launcher.sandbox, run.record
+    engine, model = await agent.engine(next_phase(run.state)), None
+    if settings.judge:
+        model = judge_with_retries(settings, session.job.judge_key, run.launcher, engine.model, record, run.state)
+        session.processes.push_async_callback(model.close)
+    record(
+        Launched(
+            engine=f"{engine.name} {engine.version}".strip() + f", over {engine.route}" * bool(engine.route),
+            model=engine.model,
+            backup=settings.model_backup,
+            judge=model.name if model else None,
+            sandbox="bubblewrap" if sandbox.confines else "none of ours",
+            research=settings.research,
+        )
+    )
+    agent.announce_system()
+    if notice := engine.weaker_protection:
+        if settings.hidden or settings.examine:
+            notice += " An agent that looks for the hidden tests can read them."
+        run.log.notice(notice)
+    return Judge(run, model) if model else None

@@ -1,0 +1,267 @@
+"""Answers about a run that several commands share."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from signoff.core.child_runs import ChildRun
+from signoff.core.errors import InputError
+from signoff.core.events import Snapshot, Undone, Waiting
+from signoff.core.findings import Finding
+from signoff.core.journal import JournalEntry
+from signoff.core.state import State
+from signoff.core.text import duration, one_line, some
+from signoff.core.usage import Usage
+from signoff.workspace.history import History
+from signoff.workspace.merge import merge
+
+EXIT_CODES = {"done": 0, "failed": 1, "unverified": 3, "blocked": 4, "stalled": 5, "exhausted": 6, "cancelled": 130}
+SHORTEST_ID = 6
+"""Of a snapshot. A shorter name is a turn's number."""
+
+
+def result(run: str, status: str, state: State) -> dict[str, Any]:
+    """What `--json` prints. Scripts rely on it: add keys, and never remove one."""
+    usage = state.usage
+    return {
+        "run": run,
+        "status": status,
+        "reason": reason(status, state),
+        "turns": state.all_turns,
+        "targets": [target.model_dump() for target in state.targets],
+        "findings": [finding.model_dump(exclude={"key", "overstated"}) for finding in findings(state)],
+        "restrictions": [restriction.model_dump() for restriction in state.restrictions],
+        "suite": state.suite and state.suite.model_dump(mode="json", exclude={"kind", "caveat"}),
+        "changed": state.changed,
+        "applied": state.applied,
+        "usage": {
+            "input_tokens": usage.input_tokens,
+            "cached_tokens": usage.cached_tokens,
+            "output_tokens": usage.output_tokens,
+            "cost": usage.known_cost,
+            "unpriced_models": sorted(usage.unpriced),
+            "seconds": round(state.elapsed, 1),
+        },
+        "workspace": state.workspace,
+        "parent": state.parent,
+        "published": state.published and state.published.model_dump(exclude={"kind"}),
+        "children": children(status, state),
+    }
+
+
+def together(results: list[dict[str, Any]]) -> dict[str, Any]:
+    """The same keys for several runs. The work is that of those that are done."""
+    done, usages = [one for one in results if one["status"] == "done"], [one["usage"] for one in results]
+    usage = {
+        name: sum(one[name] for one in usages) for name in ("input_tokens", "cached_tokens", "output_tokens", "seconds")
+    }
+    costs = [one["cost"] for one in usages]
+    unpriced = sorted({model for one in usages for model in one["unpriced_models"]})
+    return {
+        "run": results[-1]["run"] if results else None,
+        "turns": sum(one["turns"] for one in results),
+        **{name: [item for one in done for item in one[name]] for name in ("targets", "restrictions", "findings")},
+        "changed": sorted({path for one in done for path in one["changed"]}),
+        "usage": {**usage, "cost": None if None in costs else sum(costs), "unpriced_models": unpriced},
+    }
+
+
+def children(status: str, state: State) -> list[dict[str, Any]]:
+    """Entrants by rank, and others as they were started."""
+
+    def row(child: ChildRun) -> dict[str, Any]:
+        unended: dict[str, Any] = {
+            "status": "running" if status == "running" else "interrupted",
+            "reason": "",
+            "cost": None,
+        }
+        unended |= dict.fromkeys(("turns", "verified", "met", "tests_passing", "size"), 0)
+        figures = child.ended.model_dump(include=set(unended)) if child.ended else unended
+        figures |= {"held": not child.merged and not child.conflicts and child.label in state.child_runs.held}
+        names = {"run": child.run, "label": child.label, "title": child.title}
+        return {**names, **figures, "adopted": child.merged, "conflicts": list(child.conflicts)}
+
+    found = list(state.child_runs.children.values())
+    return list(map(row, sorted(found, key=lambda child: child.rank) if state.mode == "compete" else found))
+
+
+def child_status(child: dict[str, Any]) -> str:
+    marks = {"conflict": child["conflicts"], "adopted": child["adopted"], "held": child["held"]}
+    return next((mark for mark, applies in marks.items() if applies), child["status"])
+
+
+def children_table(status: str, state: State) -> list[list[str]]:
+    """With its header, or empty."""
+    rows = [
+        [
+            one_line(child["label"], 40),
+            child["run"],
+            child_status(child),
+            f"{child['met']} ({child['verified']} verified)",
+            f"{child['tests_passing']:,}",
+            f"{child['size']:,}",
+            str(child["turns"]),
+            "?" if child["cost"] is None else f"${child['cost']:.2f}",
+        ]
+        for child in children(status, state)
+    ]
+    first = "Entrant" if state.mode == "compete" else "Task"
+    return [[first, "Run", "Status", "Targets met", "Tests", "Lines", "Turns", "Cost"], *rows] if rows else []
+
+
+def to_apply(run: str, state: State) -> list[str]:
+    """The runs whose change is kept in a snapshot, and is not in the workspace."""
+    is_published = state.published and state.published.form != "comment"
+    is_out = state.on_copy and state.changed and not (state.applied or state.parent or is_published)
+    own = [run] if is_out and state.mode != "verify" else []
+    others = (child for child in state.child_runs.children.values() if not child.merged and not child.conflicts)
+    return own + [child.run for child in others if child.ended and child.ended.size and state.mode == "swarm"]
+
+
+def whereabouts(state: State) -> str:
+    """Whether the work is in the user's folder. It is empty where that says nothing."""
+    if not state.changed or state.mode == "verify" or state.parent or state.remote or state.published:
+        return ""
+    if state.applied:
+        return "the work was written to your folder"
+    if not state.folder.writes:
+        return "your folder is untouched, and the work is in the run's copy"
+    if state.in_folder.tree != state.start.tree:
+        return "your folder has another version of the work"
+    if isinstance(state.folder.writes[-1], Undone):
+        return "the work was undone, and is not in your folder"
+    return "the work is no longer in your folder"
+
+
+def saved_files(run: str, state: State) -> list[str]:
+    """For a run in place: what it has put back, and the command that brings the newest version of each back."""
+    lines, named = [], set[str]()
+    for snapshot, paths in reversed(state.folder.saved.items()):
+        if not named.issuperset(paths):
+            lines.append(f"{some(paths)} (`signoff undo {run} --to {snapshot[:10]}` brings that back)")
+            named.update(paths)
+    return lines[::-1]
+
+
+def suite_in_brief(state: State) -> str:
+    if state.protocol.lacks_a_suite:
+        return "none was found"
+    if not (suite := state.suite):
+        return f"`{state.protocol.whole_suite}` has not run on this work" if state.protocol.whole_suite else ""
+    if suite.caveat:
+        return f"`{suite.command}` shows nothing: {suite.caveat}"
+    if not suite.passed and not suite.failed:
+        lost = f", where {len(suite.new_failures):,} passed before" if suite.new_failures else ""
+        return f"`{suite.command}` ran, and named no test{lost}"
+    new = f" ({len(suite.new_failures):,} new)" if suite.failed or suite.new_failures else ""
+    return f"`{suite.command}`: {suite.passed:,} passed, {suite.failed:,} failed{new}"
+
+
+def reason(status: str, state: State) -> str:
+    if state.ended:
+        return state.ended.reason
+    if status == "queued":
+        return "It waits for a worker, or for its folder to be free."
+    if status == "interrupted":
+        return f"Its process ended without a word. It can be resumed. {unsaved(state)}".strip()
+    return f"It is waiting {wait_in_brief(*state.waiting)}" if state.waiting else "It is under way."
+
+
+def unsaved(state: State) -> str:
+    is_open = state.turn and not state.turn.saved
+    return "Its unfinished turn has no checkpoint, so the edits of that turn are not shown." if is_open else ""
+
+
+def wait_in_brief(since: float, waiting: Waiting) -> str:
+    if waiting.seconds is None:
+        return f"for the engine's next try: {one_line(waiting.reason, 200)}"
+    until = time.strftime(
+        "%H:%M:%S" if waiting.seconds < 12 * 3600 else "%a %H:%M", time.localtime(since + waiting.seconds)
+    )
+    return f"{duration(max(waiting.seconds, 1))}, until {until}: {one_line(waiting.reason, 200)}"
+
+
+def findings(state: State) -> list[Finding]:
+    notes = (Finding(kind="note", source="run", summary=text) for text in state.notices)
+    return [*(state.review.findings if state.review else ()), *notes]
+
+
+def awaits_approval(state: State) -> bool:
+    """Whether `signoff approve` has something to agree to."""
+    if not state.has_agent or state.parent or not state.ended or state.ended.status == "done":
+        return False
+    return bool(state.child_runs.waiting and state.ended.status == "blocked") or has_a_request(state)
+
+
+def has_a_request(state: State) -> bool:
+    asks = (state.protocol.out_of_reach and not state.approvals) or (state.turn and state.turn.blocked)
+    return bool(asks) or any(finding.is_open for finding in findings(state))
+
+
+def test_changes(state: State) -> Iterator[str]:
+    for command in state.protocol.commands if state.baseline and state.review else ():
+        before, after = state.at_start(command).tally, state.results[command].tally
+        if before or after:
+            was, now = (f"{tally.get('passed', 0):,} of {sum(tally.values()):,}" for tally in (before, after))
+            yield f"{now} pass, and {was} did at the start: `{one_line(command, 80)}`"
+
+
+def cost(usage: Usage) -> str:
+    amount = f"${usage.cost:.2f}" if usage.cost >= 0.01 or not usage.cost else f"${usage.cost:.4f}"
+    if not usage.unpriced:
+        return amount
+    unknown = f"no known price for {', '.join(sorted(usage.unpriced))}"
+    return f"at least {amount} ({unknown})" if usage.cost else unknown
+
+
+def build_turns(state: State) -> list[JournalEntry]:
+    return [entry for entry in state.journal if entry.phase == "build"]
+
+
+def best_turn(state: State) -> JournalEntry | None:
+    """The latest of the turns that met the most targets."""
+    return max(reversed(build_turns(state)), key=lambda entry: entry.standing.met, default=None)
+
+
+def checkpoint(state: State, history: History, run: str, name: str) -> Snapshot:
+    """By `start`, `end`, a turn's number or a snapshot's id."""
+    if not state.checkpoints:
+        raise InputError(f"Run {run} ended before its first snapshot, so it changed nothing.")
+    named = {"start": state.start, "0": state.start, "end": state.latest}
+    named |= {str(entry.number): entry.snapshot for entry in build_turns(state)}
+    named.setdefault(str(state.turns), state.latest)
+    if name in named:
+        return on_the_present_base(state, history, run, named[name])
+    if len(name) >= SHORTEST_ID and (snapshot := history.find(run, name)):
+        is_of_the_folder = snapshot.id in state.folder.held_before
+        return snapshot if is_of_the_folder else on_the_present_base(state, history, run, snapshot)
+    raise InputError(
+        f"Run {run} has no checkpoint “{name}”. Use start, end, a turn up to {state.turns}, or a snapshot's id."
+    )
+
+
+def on_the_present_base(state: State, history: History, run: str, snapshot: Snapshot) -> Snapshot:
+    """An early turn's work, with the changes that the user has made to the folder since."""
+    if not state.bases or snapshot in (state.start, state.latest):
+        return snapshot
+    positions = state.set_aside_at | {one.id: position for position, one in enumerate(state.checkpoints)}
+    if snapshot.id not in positions:
+        raise InputError(f"Snapshot {snapshot.id[:10]} may lack changes that you made during the run. Name a turn.")
+    base = state.base_at(positions[snapshot.id])
+    if base.tree == state.start.tree:
+        return snapshot
+    work = merge(history, base, snapshot, state.start)
+    return history.edited(run, state.start, work.edits | work.conflicts)
+
+
+def patch(state: State, history: History, old: Snapshot, new: Snapshot, *options: str) -> bytes:
+    """Without the files that only the user has edited."""
+    only = state.touched & {change.path for change in history.changes(old, new)} if state.user_edits else None
+    return history.patch(old, new, *options, only=only)
+
+
+def system_prompt(state: State) -> str:
+    if not (system := state.system):
+        return state.system_choice
+    coming = f"; {state.system_choice} from the next turn" * (state.system_choice not in ("auto", system.name))
+    return f"{system.name} ({system.why}){coming}"

@@ -1,0 +1,7 @@
+from signoff.config import collector
+
+if __name__ == "__main__":
+    collector.relax()
+    from signoff.tools.mcp.server import serve
+
+    serve()

@@ -1,0 +1,131 @@
+"""`signoff engines`: the tested versions, in Signoff's own folder."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from signoff.config.home import Home
+from signoff.config.layers import load_settings
+from signoff.config.settings import EngineName
+from signoff.ui.cli.console import console, print_json, styled
+from signoff.ui.cli.options import AsJson, Folder
+
+if TYPE_CHECKING:
+    from signoff.supervisor.setup.model_offers import ModelOffer, Suggestion
+
+app = typer.Typer(help="Install the tested engines, and list their models.", no_args_is_help=True)
+Name = Annotated[EngineName | None, typer.Argument(metavar="ENGINE", help="opencode or codex. The default is both.")]
+Asked = Annotated[str | None, typer.Argument(metavar="ENGINE", help="The default is the engine that a run would use.")]
+
+
+@app.command()
+def install(name: Name = None) -> None:
+    """Put the tested version into Signoff's own folder. A copy of your own is not touched."""
+    from signoff.providers.engines.locate import TESTED
+
+    for engine in [name] if name else TESTED:
+        bring_to_tested(engine)
+
+
+@app.command()
+def upgrade(name: Name = None) -> None:
+    """Bring Signoff's own copies up to the versions that this release was tested with."""
+    from signoff.providers.engines.locate import TESTED, installed
+
+    for engine in [name] if name else TESTED:
+        if installed(engine, Home.find()):
+            bring_to_tested(engine)
+        else:
+            console(stderr=True).print(
+                f"Signoff has no copy of {engine}. `signoff engines install {engine}` makes one."
+            )
+
+
+def bring_to_tested(name: EngineName) -> None:
+    from signoff.providers.engines import locate
+
+    home, out, tested = Home.find(), console(stderr=True), locate.TESTED[name].version
+    present = locate.installed(name, home)
+    version = locate.ask_version(present) if present else ""
+    if version != tested and not locate.is_newer(version, tested):
+        out.print(f"Installing {name} {tested} with npm...")
+        locate.install(name, load_settings(home, None, {})[0], home)
+        version = tested
+    out.print(styled(f"{name} {version} is in {home.engines / name}"))
+
+
+@app.command()
+def models(
+    name: Asked = None,
+    engine: Annotated[str | None, typer.Option(hidden=True)] = None,
+    folder: Folder = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """List the models that an engine offers, as --model takes them."""
+    from signoff.supervisor.setup.doctor import offered_models
+
+    home = Home.find()
+    settings, _ = load_settings(home, folder, {"engine": name or engine})
+    names, default = asyncio.run(offered_models(home, folder.resolve(), settings))
+    if as_json:
+        print_json([{"model": model, "default": model == default} for model in names])
+    else:
+        console().print(styled("\n".join(names)))
+        console(stderr=True).print(styled((f"The default is {default}.", "dim")))
+
+
+@app.command()
+def providers(name: Asked = None, folder: Folder = Path(), as_json: AsJson = False) -> None:
+    """List your models with their prices, and suggest a planner and a worker for a swarm."""
+    from signoff.supervisor.setup.model_offers import offers, suggest
+
+    home = Home.find()
+    settings, _ = load_settings(home, folder, {"engine": name})
+    offered = asyncio.run(offers(home, folder.resolve(), settings))
+    suggestion = suggest(offered)
+    groups: dict[str, list[ModelOffer]] = {}
+    for offer in offered:
+        groups.setdefault(offer.provider, []).append(offer)
+    lines = _settings_lines(suggestion, settings.engine if name else None)
+    if as_json:
+        listed = [{"provider": key, "models": [_as_json(offer) for offer in group]} for key, group in groups.items()]
+        print_json(
+            {"providers": listed, **asdict(suggestion), "settings": lines, "settings_file": str(home.settings_file)}
+        )
+        return
+    for provider, group in groups.items():
+        _print_prices(provider, group)
+    out = console()
+    out.print(
+        styled(("US dollars for a million tokens. A list price goes by the model's name; yours may differ.", "dim"))
+    )
+    out.print(styled("\n", suggestion.rule))
+    if lines:
+        out.print(styled(f"\nTo use them, put this in {home.settings_file}:\n\n", "\n".join(lines)), soft_wrap=True)
+
+
+def _settings_lines(suggestion: "Suggestion", engine: EngineName | None) -> list[str]:
+    """A model's name means something only to its engine, so one that was asked for by name is set too."""
+    chosen = {"engine": engine, "planner_model": suggestion.planner, "worker_model": suggestion.worker}
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in chosen.items() if value]
+    return lines if suggestion.worker else []
+
+
+def _as_json(offer: "ModelOffer") -> dict[str, object]:
+    return {"model": offer.model, "default": offer.default, "price": asdict(offer.price) if offer.price else None}
+
+
+def _print_prices(provider: str, group: Sequence["ModelOffer"]) -> None:
+    out, width = console(), max(len(provider), *(len(offer.model) + 2 for offer in group))
+    out.print(styled((f"{provider:<{width}} {'input':>9} {'output':>9}", "bold")))
+    for offer in group:
+        price = offer.price
+        sent, received = (f"{price.input:g}", f"{price.output:g}") if price else ("unknown", "unknown")
+        notes = ["list price"] * bool(price and price.source == "list") + ["default"] * offer.default
+        out.print(styled(f"{'  ' + offer.model:<{width}} {sent:>9} {received:>9}  {', '.join(notes)}".rstrip()))
+    out.print()

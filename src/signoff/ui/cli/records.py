@@ -1,0 +1,178 @@
+"""The commands that look at past runs, undo them and clear them away."""
+
+import json
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from pydantic import TypeAdapter, ValidationError
+
+from signoff.config.home import Home
+from signoff.core.errors import InputError
+from signoff.core.limits import Seconds
+from signoff.core.text import count, escaped, harmless, one_line, some
+from signoff.ui.cli.console import console, print_json, styled
+from signoff.ui.cli.options import AsJson, RunId, Verbose
+
+if TYPE_CHECKING:
+    from signoff.store.log import RunRow, Store
+
+
+def open_store() -> "Store":
+    from signoff.store.log import Store
+
+    return Store(Home.find())
+
+
+def find_run(run: str | None, *, but: str = "") -> tuple["Store", "RunRow"]:
+    """With none named, the newest in this folder whose mode is not `but`."""
+    store = open_store()
+    if run is not None:
+        return store, store.find(run)
+    here = (row for row in store.runs_here() if Path.cwd().is_relative_to(row.workspace) and not row.parent)
+    if row := next((row for row in here if not but or store.state(row.run).mode != but), None):
+        return store, row
+    raise InputError("There is no run in this folder. Name one; `signoff list` shows them all.")
+
+
+def list_(as_json: AsJson = False) -> None:
+    """List the runs, newest first."""
+    from signoff.ui.cli.summary import STATUS_STYLES
+
+    rows, out = open_store().runs(), console()
+    if as_json:
+        return print_json([asdict(row) for row in rows])
+    header = f"{'RUN':<10}{'STATUS':<13}{'TURNS':>5}  {'STARTED':<18}{'FOLDER':<22}TARGET"
+    out.print(styled((header, "dim")) if rows else "No runs yet. Try `signoff demo`, or `signoff init` in a project.")
+    for row in rows:
+        started, folder = (time.strftime("%Y-%m-%d %H:%M", time.localtime(row.started_at)), Path(row.workspace).name)
+        status = (f"{row.status:<13}", STATUS_STYLES.get(row.status, "yellow"))
+        line = styled(
+            f"{row.run:<10}",
+            status,
+            f"{row.turns:>5}  {started:<18}{one_line(folder, 20):<22}",
+            (f"(part of {row.parent}) " * bool(row.parent), "dim"),
+            row.title,
+        )
+        out.print(line, no_wrap=True, overflow="ellipsis" if out.is_terminal else "ignore")
+    return None
+
+
+def show(run: RunId = None, as_json: AsJson = False) -> None:
+    """Show how a run stands, with its evidence."""
+    from signoff.supervisor.reports import views
+    from signoff.ui.cli.summary import print_summary
+
+    store, row = find_run(run)
+    if as_json:
+        print_json(views.result(row.run, row.status, store.state(row.run)))
+    else:
+        print_summary(console(), row.run, row.status, store.state(row.run))
+
+
+def diff(
+    run: RunId = None,
+    turn: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only what this turn changed.")] = None,
+    stat: Annotated[bool, typer.Option("--stat", help="Only the names, and the size of each change.")] = False,
+) -> None:
+    """Print a run's changes as a patch."""
+    from signoff.supervisor.reports import views
+
+    store, row = find_run(run)
+    state, history = store.state(row.run), store.history(row)
+    new, old = (
+        views.checkpoint(state, history, row.run, name)
+        for name in ((str(turn), str(turn - 1)) if turn else ("end", "start"))
+    )
+    if rejected := next((entry.candidate for entry in views.build_turns(state) if entry.number == turn), None):
+        new = views.on_the_present_base(state, history, row.run, rejected)
+    patch = views.patch(state, history, old, new, *(["--stat"] if stat else ["-p", "--binary"]))
+    if not turn and (caveat := views.unsaved(state)):
+        console(stderr=True).print(styled((caveat, "yellow")))
+    if stat:  # git quotes the control characters of ASCII in a name, and no others
+        patch = "\n".join(map(escaped, patch.decode(errors="backslashreplace").split("\n"))).encode()
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(patch)
+        return
+    for line in harmless(patch.decode(errors="replace")).splitlines():
+        typer.secho(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]), bold=line.startswith("diff "))
+
+
+def log(
+    run: RunId = None,
+    verbose: Verbose = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every event, one JSON object a line.")] = False,
+) -> None:
+    """Print what happened in a run."""
+    from signoff.ui.cli.lines import describe
+
+    (store, row), out = find_run(run), console()
+    for at, event in store.events(row.run):
+        if as_json:
+            print(json.dumps({"at": at, **event.model_dump()}))
+        elif text := describe(event, at, verbose=verbose):
+            for line in text.split():
+                out.print(styled((time.strftime("%H:%M:%S ", time.localtime(at)), "dim")) + line, soft_wrap=True)
+
+
+def export(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or its start.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+) -> None:
+    """Copy out a run's reports, its log and each turn's files."""
+    from signoff.supervisor.reports.export import export
+
+    store, row = find_run(run)
+    export(store, row.run, folder)
+    console().print(styled(f"Exported run {row.run}. Start with {folder / 'report.md'}"))
+
+
+def undo(
+    run: RunId = None,
+    to: Annotated[
+        str, typer.Option("--to", "--turn", metavar="TURN", help="start, a turn's number, end, or a snapshot's id.")
+    ] = "start",
+    force: Annotated[bool, typer.Option("--force", help="Also revert files that you have edited since.")] = False,
+) -> None:
+    """Revert what a run changed. The undo can itself be undone."""
+    from signoff.supervisor.actions.undo import undo
+
+    (store, row), out = find_run(run, but="verify"), console()
+    result = undo(store, row.run, to, force=force)
+    reports = {
+        "Restored: {}.": result.restored,
+        "Removed: {}.": result.removed,
+        "Left alone, since no snapshot holds what stands there: {}.": result.left,
+        "Missing, and in no snapshot: {}. If the agent moved them, they may be among the removed files.": result.gone,
+    }
+    for template, paths in reports.items():
+        if paths:
+            out.print(styled(template.format(some(paths, 20))))
+    take_back = f"To take this back: signoff undo {row.run} --to {result.before.id[:10]}"
+    out.print(styled((take_back if result.restored or result.removed else "There was nothing to restore.", "dim")))
+
+
+def prune(
+    runs: Annotated[list[str] | None, typer.Argument(metavar="RUN", help="The default is every old run.")] = None,
+    older_than: Annotated[str, typer.Option(metavar="TIME", help="What counts as old.")] = "30d",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
+) -> None:
+    """Delete runs, with their logs and snapshots. Workspaces are not touched."""
+    from signoff.supervisor.actions import prune
+
+    try:
+        age = TypeAdapter(Seconds).validate_python(older_than)
+    except ValidationError:
+        raise InputError(
+            f"--older-than is “{older_than}”, but must be a time above zero, such as 12h or 30d."
+        ) from None
+    store, out = open_store(), console()
+    rows = [store.find(run) for run in runs] if runs else prune.older_than(store, age)
+    if not dry_run:
+        prune.prune(store, rows)
+    for row in rows:
+        out.print(styled(f"{row.run}  {row.status:<12}{row.title}"))
+    out.print(f"{'Would delete' if dry_run else 'Deleted'} {count(len(rows), 'run')}.")

@@ -1,0 +1,157 @@
+"""The commands that set an agent to work."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from signoff.config.home import Home
+from signoff.ui.cli import queue
+from signoff.ui.cli.options import (
+    ACCESS,
+    EXAM,
+    RUN_FLAGS,
+    SWARM,
+    AsJson,
+    Checks,
+    Detach,
+    Flags,
+    Folder,
+    Goal,
+    ProtocolFile,
+    Quiet,
+    RunId,
+    Verbose,
+    with_flags,
+)
+from signoff.ui.cli.records import find_run
+
+if TYPE_CHECKING:
+    from signoff.store.log import RunLog
+    from signoff.supervisor.lifecycle import CancelToken
+    from signoff.supervisor.prepare import Job
+
+
+@with_flags(RUN_FLAGS)
+def run(
+    flags: Flags,
+    protocol_file: ProtocolFile = None,
+    goal: Goal = None,
+    check: Checks = None,
+    place: Annotated[
+        str,
+        typer.Option(
+            "-C", "--workspace", metavar="DIR", help="The project's folder, or a git URL[#BRANCH].", show_default=False
+        ),
+    ] = ".",
+    detach: Detach = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    quiet: Quiet = False,
+) -> None:
+    """Drive an agent until the protocol's targets hold."""
+    from signoff.supervisor.prepare import prepare_run, read_protocol
+    from signoff.workflows.clone import is_url, prepare_clone
+    from signoff.workspace.workspace import usable_root
+
+    def prepare(root: Path) -> "Job":
+        return prepare_run(home, root, read_protocol(protocol_file, goal, check or [], root), flags)
+
+    home = Home.find()
+    job = prepare_clone(home, place, prepare) if is_url(place) else prepare(usable_root(Path(place), home))
+    carry_out(job, detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
+
+
+@with_flags({**RUN_FLAGS, "Swarm": SWARM})
+def resume(
+    flags: Flags,
+    run: RunId = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    quiet: Quiet = False,
+) -> None:
+    """Go on with a run that is not done. It keeps its settings, but for the flags given here."""
+    carry_out(*_stopped_job(run, flags), detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
+
+
+@with_flags({**RUN_FLAGS, "Swarm": SWARM})
+def approve(
+    flags: Flags,
+    run: RunId = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    quiet: Quiet = False,
+) -> None:
+    """Agree to what a run stopped for, such as a changed test or a suspicion, and go on with it."""
+    carry_out(*_stopped_job(run, flags), detach=detach, approve=True, as_json=as_json, verbose=verbose, quiet=quiet)
+
+
+def _stopped_job(run: str | None, flags: Flags) -> tuple["Job", str]:
+    from signoff.supervisor.prepare import prepare_again
+
+    store, row = find_run(run, but="verify")
+    return prepare_again(store, row, flags), row.run
+
+
+@with_flags({"Exam": {**EXAM, "check_timeout": "TIME"}, "Sandbox": ACCESS})
+def verify(
+    flags: Flags,
+    base: Annotated[str, typer.Option(metavar="REF", help="The branch or commit that the change starts from.")],
+    protocol_file: Annotated[
+        Path | None, typer.Argument(metavar="PROTOCOL", help="Take the checks from this file.")
+    ] = None,
+    check: Checks = None,
+    folder: Folder = Path(),
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    quiet: Quiet = False,
+) -> None:
+    """Examine a change that is already there, with no agent and no model. The default check is the test suite."""
+    from signoff.workflows.verify import prepare_verification
+    from signoff.workspace.workspace import usable_root
+
+    home = Home.find()
+    job = prepare_verification(home, usable_root(folder, home), base, protocol_file, check or [], flags)
+    carry_out(job, as_json=as_json, verbose=verbose, quiet=quiet)
+
+
+def carry_out(
+    job: "Job",
+    resume: str | None = None,
+    *,
+    approve: bool = False,
+    detach: bool = False,
+    as_json: bool,
+    verbose: bool,
+    quiet: bool,
+) -> None:
+    from signoff.ui.cli.summary import conclude
+
+    if detach:
+        queue.detach(job, resume, approve=approve, as_json=as_json)
+        return
+    log = in_view(job, resume, approve=approve, verbose=verbose, quiet=quiet)
+    assert log.state.ended
+    conclude(log.run, log.state.ended.status, log.state, as_json=as_json, quiet=quiet)
+
+
+def in_view(
+    job: "Job",
+    resume: str | None,
+    cancel_token: "CancelToken | None" = None,
+    *,
+    approve: bool = False,
+    verbose: bool,
+    quiet: bool,
+) -> "RunLog":
+    from signoff.supervisor.lifecycle import opened
+    from signoff.ui.cli.progress import Progress
+    from signoff.workflows.start import supervise
+
+    progress = Progress(verbose=verbose, quiet=quiet)
+    with opened(job, resume, approve=approve) as log, progress.shown(log.run, log.state):
+        asyncio.run(supervise(job, log, progress, cancel_token=cancel_token))
+    return log

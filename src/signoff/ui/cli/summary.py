@@ -1,0 +1,130 @@
+"""How a run stands, with its evidence and the next command to type."""
+
+from typing import NoReturn
+
+import typer
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from signoff.core.findings import TargetStatus
+from signoff.core.state import State
+from signoff.core.text import count, duration, one_line, some
+from signoff.supervisor.reports import views
+from signoff.ui.cli.console import console, print_json, styled
+
+_MARKS = {
+    "verified": ("✓ verified", "green"),
+    "judged": ("~ judged  ", "cyan"),
+    "passing": ("= passing ", "cyan"),
+    "unmet": ("✗ unmet   ", "red"),
+}
+_RESTRICTION_MARKS = {
+    "kept": ("~ kept    ", "cyan"),
+    "violated": ("✗ violated", "red"),
+    "not ruled on": ("? not ruled on", "yellow"),
+}
+STATUS_STYLES = {"done": "green", "running": "cyan", "queued": "cyan", "failed": "red", "unverified": "red"}
+
+
+def target_line(number: int, target: TargetStatus) -> Text:
+    return styled(_MARKS[target.state], f" {number}. {one_line(target.text, 200)}")
+
+
+def conclude(run: str, status: str, state: State, *, as_json: bool, quiet: bool) -> NoReturn:
+    out = console(stderr=as_json)
+    if as_json:
+        print_json(views.result(run, status, state))
+    if quiet:
+        _print_outcome(out, run, status, state)
+    else:
+        console(stderr=True).print()
+        print_summary(out, run, status, state)
+    raise typer.Exit(views.EXIT_CODES.get(status, 1))
+
+
+def _print_outcome(out: Console, run: str, status: str, state: State) -> None:
+    title = "Signed off" if status == "done" else status.capitalize()
+    out.print(
+        styled(
+            (f"{title}. ", f"bold {STATUS_STYLES.get(status, 'yellow')}"),
+            one_line(views.reason(status, state), 4000),
+            (f" (run {run})", "dim"),
+        )
+    )
+
+
+def print_summary(out: Console, run: str, status: str, state: State) -> None:
+    _print_outcome(out, run, status, state)
+    out.print()
+    for number, target in enumerate(state.targets, 1):
+        out.print(target_line(number, target))
+        evidence = styled((one_line(target.evidence, 1500), "dim"))
+        out.print(Padding(evidence, (0, 0, 0, 14), expand=False) if out.is_terminal else Text(" " * 14) + evidence)
+    for number, restriction in enumerate(state.restrictions, 1):
+        out.print(styled(_RESTRICTION_MARKS[restriction.state], f" R{number}. {one_line(restriction.text, 200)}"))
+    out.print()
+    for finding in views.findings(state):
+        if finding.source == "proposal":
+            out.print(styled(finding.detail), soft_wrap=True)
+    _print_table(out, views.children_table(status, state))
+    usage = state.usage
+    rows: list[tuple[str, str]] = [
+        (finding.kind, one_line(finding.headline, 500)) for finding in views.findings(state) if not finding.targets
+    ]
+    rows += [("tests", line) for line in views.test_changes(state)]
+    if suite := views.suite_in_brief(state):
+        rows.append(("suite", suite))
+    rows += [("result", f"{state.published.form} {state.published.where}")] if state.published else []
+    rows.append(("changed", some(state.changed, 12) or "nothing"))
+    if whereabouts := views.whereabouts(state):
+        rows.append(("files", whereabouts))
+    rows += [("put back", line) for line in views.saved_files(run, state)]
+    tokens = f"{usage.tokens:,} tokens"
+    if state.has_agent:
+        rows.append(
+            ("used", f"{count(state.all_turns, 'turn')} · {duration(state.elapsed)} · {tokens} · {views.cost(usage)}")
+        )
+    rows += [
+        ("next" if not position else "", command) for position, command in enumerate(_next_commands(run, status, state))
+    ]
+    for label, text in rows:
+        out.print(styled((f"{label:<9} ", "dim"), text), soft_wrap=True)
+
+
+def _print_table(out: Console, table: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for position, row in enumerate(table):
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        out.print(styled((line + "\n" * (row is table[-1]), "" if position else "dim")), soft_wrap=True)
+
+
+def _next_commands(run: str, status: str, state: State) -> list[str]:
+    if state.mode == "verify":
+        return [f"signoff diff {run}", f"signoff log {run} --verbose"]
+    if state.parent:
+        return [f"signoff diff {run}", f"signoff apply {run}", f"signoff show {state.parent}"]
+    look = [f"signoff diff {run}"] if state.changed else []
+    if state.changed and not state.remote and state.in_folder.tree != state.start.tree:
+        look.append(f"signoff undo {run}")
+    elif state.changed and not state.remote and not state.on_copy:
+        look.append(f"signoff undo {run} --to end")
+    look += [f"signoff apply {other}" for other in views.to_apply(run, state)]
+    if status == "done" and state.assignment and not state.published:
+        return [f"signoff diff {run}", "signoff deliver, as before"]
+    if status == "done":
+        return look or [f"signoff log {run} --verbose"]
+    if status in ("queued", "running"):
+        return [f"signoff wait {run}", f'signoff say {run} "..."', f"signoff cancel {run}"]
+    first = ["signoff doctor"] if status == "failed" else [f"signoff approve {run}"] * views.awaits_approval(state)
+    return [*first, f"signoff resume {run}{_larger_budget(state)}", f"signoff log {run} --verbose", *look]
+
+
+def _larger_budget(state: State) -> str:
+    limits, childrens = state.limits, (child.ended.turns for child in state.child_runs.children.values() if child.ended)
+    spent = {
+        f" --max-turns {limits.max_turns * 2}": max([state.turns, *childrens]) >= limits.max_turns,
+        f" --max-time {duration(limits.max_time * 2)}": state.elapsed >= limits.max_time,
+        f" --max-cost {state.usage.cost * 2:.2g}": limits.max_cost and state.usage.cost >= limits.max_cost,
+    }
+    return "".join(flag for flag, is_spent in spent.items() if is_spent)

@@ -1,0 +1,92 @@
+"""Tests the agent and the judge, and remembers the set-ups that have passed."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from signoff.config.secrets import judge_key, provider_key
+from signoff.config.settings import Settings
+from signoff.core.errors import InputError
+from signoff.core.text import digest
+from signoff.supervisor.setup.doctor import Diagnosis, diagnose
+from signoff.ui.web import widgets
+from signoff.ui.web.app_state import AppState
+
+_TESTED = {
+    "engine",
+    "model",
+    "provider_url",
+    "wire",
+    "judge_wire",
+    "judge",
+    "judge_url",
+    "judge_model",
+    "opencode_executable",
+    "codex_executable",
+}
+_TONES = {"ok": "good", "weak": "warning", "broken": "bad"}
+_REMEMBERED = 20
+
+
+class ConnectionForm:
+    def __init__(self, app_state: AppState, root: Path | None) -> None:
+        self._app_state, self._root = app_state, root
+        self._results: list[Diagnosis] = []
+        self._standing = self._remembered()
+        self._view = widgets.Live(lambda: (self._standing, list(self._results)), _draw)
+        self._view.element.props("role=status")
+
+    def refresh(self) -> None:
+        self._show(self._remembered(), [])
+
+    def _remembered(self) -> str:
+        with suppress(InputError):  # the project's own part of the page says what is wrong with its settings
+            if self._has_passed(self._app_state.settings(self._root)):
+                return "passed"
+        return "untested"
+
+    async def ensure(self, settings: Settings) -> bool:
+        return await asyncio.to_thread(self._has_passed, settings) or await self.test(settings)
+
+    async def test(self, settings: Settings) -> bool:
+        app_state, results, passed = self._app_state, list[Diagnosis](), False
+        self._show("testing", results)
+        try:
+            async for result in diagnose(app_state.home, self._root or app_state.home.data, settings, ()):
+                self._show("testing", results := [*results, result])
+            passed = all(result.health != "broken" for result in results)
+        finally:
+            self._show("passed" if passed else "failed", results)
+        tried = _fingerprint(settings)
+        others = [known for known in app_state.recall("tested") or () if known != tried]
+        app_state.remember("tested", [*others, *[tried] * passed][-_REMEMBERED:])
+        return passed
+
+    def _has_passed(self, settings: Settings) -> bool:
+        return _fingerprint(settings) in (self._app_state.recall("tested") or ())
+
+    def _show(self, standing: str, results: list[Diagnosis]) -> None:
+        self._standing, self._results = standing, results
+        self._view.update()
+
+
+def _fingerprint(settings: Settings) -> str:
+    return digest(
+        settings.model_dump(include=_TESTED), judge_key(settings), settings.provider_url and provider_key(settings)
+    )
+
+
+def _draw(data: tuple[str, list[Diagnosis]]) -> None:
+    standing, results = data
+    words, tone = {
+        "untested": ("Agent and judge are not tested yet", "quiet"),
+        "testing": ("Testing the agent and the judge…", "action"),
+        "passed": ("Agent and judge have passed their test", "good"),
+        "failed": ("The test failed", "bad"),
+    }[standing]
+    with widgets.box():
+        widgets.pill(words, tone)
+    for result in results:
+        with widgets.box("finding"):
+            widgets.text(f"{result.part}: {result.health}", f"label {_TONES[result.health]}")
+            widgets.prose(f"{result.detail} {result.remedy}")

@@ -1,0 +1,60 @@
+"""The tasks and the child runs of a swarm, a competition or an Occam pass."""
+
+from functools import partial
+from typing import Any
+
+from signoff.core.text import count, one_line, some
+from signoff.supervisor.reports import views
+from signoff.ui.web import widgets
+from signoff.ui.web.run.controls import Controls
+from signoff.ui.web.run.watch import Watch
+
+
+def children(watch: Watch, controls: Controls) -> widgets.Live[Any]:
+    child_runs = watch.state.child_runs
+
+    def read() -> tuple[list[dict[str, Any]], list[tuple[str, str, str]], bool]:
+        unstarted = [
+            (
+                f"{task.id}: {task.title}",
+                "held" if task.id in child_runs.held else "waiting",
+                some(child_runs.held.get(task.id) or task.depends_on),
+            )
+            for task in child_runs.tasks
+            if not child_runs.attempts(task.id)
+        ]
+        return views.children(watch.status, watch.state), unstarted, watch.row.is_live
+
+    def draw(data: tuple[list[dict[str, Any]], list[tuple[str, str, str]], bool]) -> None:
+        started, unstarted, is_live = data
+        if not started and not unstarted:
+            return
+        with (
+            widgets.card("Entrants, best first" if watch.state.mode == "compete" else "Child runs"),
+            widgets.box("runs"),
+        ):
+            for child in started:
+                _draw_child(child, with_title=watch.state.mode == "swarm")
+                if child["size"] and not (
+                    is_live or child["adopted"] or child["conflicts"] or watch.state.mode == "compete"
+                ):
+                    with widgets.box("actions"):
+                        widgets.button(
+                            f"Apply the change of {one_line(child['label'], 20)}", partial(controls.apply, child["run"])
+                        )
+            for title, status, why in unstarted:
+                with widgets.box("run"):
+                    widgets.text(title, "title")
+                    widgets.pill(status, "warning" if status == "held" else "quiet")
+                    widgets.text(why and f"{'Needs approval' if status == 'held' else 'After'}: {why}", "hint")
+
+    return widgets.Live(read, draw)
+
+
+def _draw_child(child: dict[str, Any], *, with_title: bool) -> None:
+    figures = [f"{count(child['met'], 'target')} met", count(child["size"], "line"), count(child["turns"], "turn")]
+    figures += [] if child["cost"] is None else [f"${child['cost']:.2f}"]
+    with widgets.link("", f"/run/{child['run']}", "run"):
+        widgets.text(child["label"] + f": {child['title']}" * with_title, "title")
+        widgets.pill(views.child_status(child))
+        widgets.text(" · ".join([*figures * bool(child["reason"]), child["run"]]), "hint")

@@ -1,0 +1,93 @@
+"""The turns of a run, newest first. Each opens to its verdict, findings and diff."""
+
+import asyncio
+from functools import partial
+
+from nicegui import ui
+
+from signoff.core.events import Judged, PlanReviewed, Reviewed
+from signoff.core.journal import JournalEntry
+from signoff.core.text import one_line
+from signoff.store import search
+from signoff.supervisor.reports import views
+from signoff.ui.web import widgets
+from signoff.ui.web.run.controls import Controls
+from signoff.ui.web.run.diff import draw_diff
+from signoff.ui.web.run.standing import draw_findings
+from signoff.ui.web.run.watch import Watch
+
+_PAGE = 8
+
+
+class Turns:
+    def __init__(self, watch: Watch, controls: Controls) -> None:
+        self._watch, self._controls, self._journal = watch, controls, watch.state.journal
+        self._first = max(0, len(self._journal) - _PAGE)
+        self._drawn: dict[JournalEntry, ui.element] = {}
+        self._list, self._none = widgets.box("turns"), widgets.text("None has ended yet.", "hint")
+        self._earlier = widgets.button("Show earlier turns", self._show_earlier)
+        self.update()
+
+    def update(self) -> None:
+        """A turn that is already there stays as it is, open or closed."""
+        wanted = self._journal[self._first :]
+        for gone in self._drawn.keys() - set(wanted):  # an approval has the last turn reviewed again
+            self._drawn.pop(gone).delete()
+        for position, entry in enumerate(reversed(wanted)):
+            if entry not in self._drawn:
+                with self._list:
+                    self._drawn[entry] = self._draw(entry)
+                self._drawn[entry].move(target_index=position)
+        self._none.set_visibility(not wanted)
+        self._earlier.set_visibility(self._first > 0)
+
+    def _show_earlier(self) -> None:
+        self._first = max(0, self._first - 4 * _PAGE)
+        self.update()
+
+    def _draw(self, entry: JournalEntry) -> ui.element:
+        outcome, _, why = entry.headline.partition(": ")
+        with widgets.box("turn", "details") as turn:
+            with widgets.box(tag="summary"):
+                name = f"{'Turn' if entry.phase == 'build' else 'Plan'} {entry.number}" if entry.number else "Merged"
+                widgets.text(name, "name", "span")
+                widgets.pill(outcome, "bad" if entry.refused else "good" if outcome == "signed off" else "quiet")
+                widgets.text(one_line(why or entry.words, 200).replace("`", ""), "hint", "span")
+            body = widgets.box("stack")
+        turn.on("toggle", partial(self._fill, entry, body), args=[])
+        return turn
+
+    async def _fill(self, entry: JournalEntry, body: ui.element) -> None:
+        if body.default_slot.children or entry not in self._journal:
+            return
+        watch, position = self._watch, self._journal.index(entry)
+        before = self._journal[position - 1] if position else None
+        last = partial(search.last_of_kind, watch.store, watch.run, since=before.at if before else 0, until=entry.at)
+        with body:
+            said = last("agent_said")
+            _section("The agent", getattr(said, "text", entry.words) or "It said nothing.")
+            if isinstance(critique := last("plan_reviewed"), PlanReviewed) and entry.phase == "plan":
+                _section("The judge's criticism", critique.critique or "None.")
+                return
+            if isinstance(judged := last("judged"), Judged):
+                _section("The judge's verdict", judged.reply or "The same as before, since nothing had changed.")
+            if isinstance(review := last("reviewed"), Reviewed) and review.findings:
+                widgets.text("Findings", tag="h3")
+                draw_findings(review.findings, with_detail=True)
+            widgets.text("The change", tag="h3")
+        old = before.snapshot if before else watch.state.start
+        patch = await asyncio.to_thread(
+            lambda: views.patch(watch.state, watch.history, old, entry.candidate or entry.snapshot, "-p")
+        )
+        with body:
+            draw_diff(patch.decode(errors="replace"))
+            if not watch.state.parent:
+                name = entry.candidate.id if entry.candidate else str(entry.number)
+                with widgets.box("actions"):
+                    widgets.button("Restore this turn", partial(self._controls.restore, name), icon="history")
+
+
+def _section(title: str, words: str) -> None:
+    with widgets.box("stack tight"):
+        widgets.text(title, tag="h3")
+        widgets.text(words, "prose quote")

@@ -1,0 +1,196 @@
+"""The page on which a protocol is written."""
+
+from pathlib import Path
+
+from nicegui import ui
+
+from signoff.checks.runners.suite import bind_suite, detect_suites
+from signoff.config.files import SIZE_LIMIT, read_text, save_in
+from signoff.core.errors import InputError
+from signoff.core.findings import CommandResult
+from signoff.core.protocol.lint import Audit, audit, refuse_open_ended
+from signoff.core.protocol.model import Protocol
+from signoff.core.protocol.parse import join_sections, parse_protocol, sections_of
+from signoff.supervisor.prepare import PROTOCOL_FILE
+from signoff.supervisor.setup.dry_run import meaning, try_checks
+from signoff.supervisor.setup.refine import refine
+from signoff.ui.web import widgets
+from signoff.ui.web.app_state import AppState, Draft
+from signoff.ui.web.frame import frame, heading, project_picker
+
+_FIELDS = {
+    "input": ("INPUT", "What exists now, what is wrong or missing, and where to look."),
+    "target": ("TARGET", "1. What must be true at the end.\n   Check: `a command that shows it`"),
+    "restriction": ("RESTRICTIONS", "- What the agent must leave alone, and when it should stop and ask."),
+    "notes": ("Above the sections", ""),
+}
+_RATING_TONES = {"excellent": "good", "good": "good", "fair": "warning", "poor": "bad"}
+
+
+def wizard_page(app_state: AppState) -> None:
+    with frame(app_state, "Protocol"):
+        heading("Write a protocol", "Say what should be true when the work is done. A check is what proves it.")
+        with project_picker(app_state) as root:
+            if root:
+                Wizard(app_state, root)
+
+
+class Wizard:
+    def __init__(self, app_state: AppState, root: Path) -> None:
+        self._app_state, self._root, self._file = app_state, root, root / PROTOCOL_FILE
+        draft = app_state.drafts.get(root) or Draft(sections_of(self._read()), self._read())
+        self._on_disk, self._saved, self._suites = draft.on_disk, sections_of(draft.on_disk), detect_suites(root)
+        self._results: dict[str, CommandResult] = {}
+        self._before_refining = draft.before_refining
+        with widgets.box("columns"):
+            with widgets.card(PROTOCOL_FILE):
+                self._draw_editor(draft.sections)
+            with widgets.box("stack"):
+                with widgets.card("Quality"):
+                    self._score = widgets.Live(self._audit, _draw_score)
+                with widgets.card("Targets", "The best check fails today, and passes only when the work is done."):
+                    self._targets = widgets.Live(lambda: (self._audit(), dict(self._results)), _draw_targets)
+                    with widgets.box("actions"):
+                        widgets.button("Try the checks", self._try_checks, icon="science")
+        for area in self._areas.values():
+            area.on_value_change(self._changed)
+        self._fill(draft.sections)
+
+    def _draw_editor(self, sections: dict[str, str]) -> None:
+        self._areas = {
+            name: widgets.area(label, sections[name], hint, "mono") for name, (label, hint) in _FIELDS.items()
+        }
+        with widgets.box("actions"):
+            widgets.button("Refine with AI", self._refine, icon="auto_awesome")
+            self._undo = widgets.button("Back to my draft", self._take_back, icon="undo")
+            self._discard = widgets.button("Discard my edits", self._discard_edits)
+            self._status = widgets.text("", "hint grow")
+            widgets.button("Save", self._save)
+            widgets.button("Save and launch…", self._save_and_go, "primary")
+
+    @property
+    def _sections(self) -> dict[str, str]:
+        return {name: area.value or "" for name, area in self._areas.items()}
+
+    def _read(self) -> str:
+        return read_text(self._file) if self._file.exists() else ""
+
+    def _brief(self) -> Protocol:
+        if len((text := join_sections(self._sections)).encode(errors="replace")) > SIZE_LIMIT:
+            raise InputError("The protocol is larger than the size limit of 1 MB.")
+        return bind_suite(parse_protocol(text), self._root, self._suites)
+
+    def _audit(self) -> Audit | str:
+        try:
+            return audit(self._brief())
+        except InputError as error:
+            return str(error)
+
+    def _changed(self) -> None:
+        sections = self._sections
+        if is_edited := sections != self._saved:
+            self._app_state.drafts[self._root] = Draft(sections, self._on_disk, self._before_refining)
+        else:
+            self._app_state.drafts.pop(self._root, None)
+        self._status.text = "Not saved" if is_edited else "Saved" if self._on_disk else ""
+        self._discard.set_visibility(is_edited)
+        self._undo.set_visibility(bool(self._before_refining))
+        self._score.update()
+        self._targets.update()
+
+    def _fill(self, sections: dict[str, str]) -> None:
+        """A file with a layout of its own is edited as one text."""
+        is_whole = bool(sections["notes"]) and not any(sections[name] for name in _FIELDS if name != "notes")
+        for name, area in self._areas.items():
+            area.value = sections[name]
+            area.set_visibility(bool(sections[name]) if name == "notes" else not is_whole)
+        self._areas["notes"].label = "The whole file" if is_whole else _FIELDS["notes"][0]
+        self._changed()
+
+    async def _discard_edits(self) -> None:
+        if await widgets.confirm("Discard your edits?", f"The page goes back to `{self._file}`.", "Discard"):
+            self._on_disk, self._before_refining = self._read(), None
+            self._saved = sections_of(self._on_disk)
+            self._fill(self._saved)
+
+    async def _try_checks(self) -> None:
+        if not (protocol := self._brief()).commands:
+            raise InputError("No target has a check yet. Under a target, write: Check: `command`")
+        self._results = {}
+        async for result in try_checks(
+            self._app_state.home, self._root, self._app_state.settings(self._root), protocol
+        ):
+            self._results[result.command] = result
+            self._targets.update()
+
+    async def _refine(self) -> None:
+        draft = join_sections(self._sections) if any(map(str.strip, self._sections.values())) else ""
+        proposal = await refine(self._app_state.home, self._root, self._app_state.settings(self._root), draft)
+
+        def accept() -> None:
+            parse_protocol(edited.value or "")
+            self._before_refining = self._sections
+            self._fill(sections_of(edited.value or ""))
+            sheet.close()
+
+        with widgets.dialog("A proposal", "wide") as sheet:
+            widgets.text("A model wrote this. Read each check: it is a command that will run on your machine.", "hint")
+            edited = widgets.area("Proposed protocol", widgets.clean(proposal), classes="mono")
+            widgets.choices(sheet, "Accept", accept)
+
+    def _take_back(self) -> None:
+        sections, self._before_refining = self._before_refining, None
+        self._fill(sections or self._sections)
+
+    async def _save(self) -> bool:
+        self._brief()
+        if self._sections == self._saved:
+            return True
+        self._app_state.require_idle(self._root)
+        if self._read() != self._on_disk and not await widgets.confirm(
+            "Replace the file?", f"`{self._file}` has changed since this page read it.", "Replace it"
+        ):
+            return False
+        save_in(self._root, self._file, join_sections(self._sections))
+        self._on_disk, self._saved = self._read(), self._sections
+        self._changed()
+        return True
+
+    async def _save_and_go(self) -> None:
+        refuse_open_ended(self._brief())
+        if self._app_state.is_busy(self._root) or await self._save():  # a draft can be launched too
+            self._app_state.root = self._root
+            ui.navigate.to("/run#new")
+
+
+def _draw_score(result: Audit | str) -> None:
+    if isinstance(result, str):
+        widgets.prose(result, "hint")
+        return
+    with widgets.box("actions"):
+        widgets.text(f"{result.quality:.0%}", "figure large")
+        widgets.pill(result.rating, _RATING_TONES[result.rating])
+    for name in ("clarity", "testability", "completeness"):
+        share = getattr(result, name)
+        with widgets.box("score"):
+            widgets.text(name.capitalize())
+            widgets.meter(name, share, "good" if share >= 0.75 else "warning" if share >= 0.5 else "bad")
+            widgets.text(f"{share:.0%}", "hint")
+    for remark in result.remarks:
+        widgets.prose(remark, "hint")
+
+
+def _draw_targets(data: tuple[Audit | str, dict[str, CommandResult]]) -> None:
+    scored, results = data
+    for number, target in enumerate(() if isinstance(scored, str) else scored.targets[:50], 1):
+        with widgets.box("item"):
+            widgets.prose(f"{number}. {target.text}")
+            if target.check:
+                widgets.text(target.check + " (the project's test command)" * target.bound, "command")
+            if result := results.get(target.check or ""):
+                with widgets.box(tag="details"):
+                    with widgets.box(tag="summary"):
+                        widgets.pill(meaning(result), "warning" if result.passed else "action")
+                    widgets.code(result.output or "It printed nothing.")
+            for remark in target.remarks:
+                widgets.prose(remark, "hint")

@@ -1,0 +1,126 @@
+"""Starts a run's children, each an ordinary run on a copy of its own, and brings their work back."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from signoff.core import events as e
+from signoff.core.child_runs import ChildRun
+from signoff.core.decide import Stop, over_budget
+from signoff.core.errors import BudgetError
+from signoff.core.protocol.model import Protocol
+from signoff.core.state import State
+from signoff.store.log import RunLog
+from signoff.supervisor.agent_run import build, open_for_an_agent
+from signoff.supervisor.lifecycle import CancelToken, begin, run_job
+from signoff.supervisor.prepare import Origin
+from signoff.supervisor.reports import views
+from signoff.supervisor.run import Run
+from signoff.supervisor.session import Session
+from signoff.workspace.merge import merge
+
+# Time and cost are the parent's to count, and a copy has no repository to write.
+_OF_A_CHILD = {"max_cost": None, "allow_git": False, "occam": False}
+WITHOUT_EXTRAS = {"hidden": None, "examine": False, "whole_suite": False, "plan_rounds": 0}
+
+
+class Children:
+    def __init__(self, session: Session, run: Run) -> None:
+        self._session, self._run, self._state = session, run, run.state
+        self._cancel_token = CancelToken(reason=f"Stopped together with run {run.log.run}.")
+        self._active: dict[asyncio.Task[None], RunLog] = {}
+        run.log.listeners.append(self._pass_down)
+        session.processes.push_async_callback(self._stop)
+
+    async def carry_out(self, label: str, title: str, protocol: Protocol, changes: dict[str, Any]) -> ChildRun:
+        """Starts the child, or goes on with it. `changes` are to the parent's settings."""
+        self._require_budget()
+        child = self._state.child_runs.current(label)
+        if child and child.settled:
+            return child
+        state = self._state
+        origin = Origin(
+            self._run.log.run, state.latest, state.rules, self._run.launcher.view, self._run.settings.hidden
+        )
+        settings = self._run.settings.model_copy(update={**_OF_A_CHILD, "system": state.system_choice, **changes})
+        job = replace(
+            self._session.job, protocol=protocol, settings=settings, mode="run", origin=origin, warnings=(), tasks=()
+        )
+        store = self._run.log.store
+        if child and store.find(child.run).status == "done":  # just before its parent died
+            self._note_ending(store.open(child.run, job.redactor), label)
+            return child
+        approve = bool(child and child.approved and views.has_a_request(store.state(child.run)))
+        log = begin(store, job, child.run if child else None, approve=approve)
+        self._run.log.record(e.ChildStarted(run=log.run, label=label, title=title))
+        log.listeners.append(self._pass_up)
+        for message in (message for message in self._state.messages if message not in log.state.messages):
+            log.record(e.UserSaid(text=message))
+
+        async def to_its_end() -> None:
+            await run_job(job, log, _build, self._cancel_token)
+            self._note_ending(log, label)
+
+        self._active[task := asyncio.create_task(to_its_end())] = log
+        await asyncio.shield(task)  # the leash stops it, so that it saves its work
+        del self._active[task]
+        self._require_budget()
+        return self._state.child_runs.children[log.run]
+
+    def adopt(self, child: ChildRun) -> bool:
+        """False on a conflict, which leaves the workspace as it is."""
+        run, theirs = self._run, self._run.log.store.state(child.run)
+        run.checkpoints.note_users_edits()
+        merged = merge(run.workspace.history, theirs.start, theirs.latest, run.state.latest, with_ignored=True)
+        if not merged.conflicts:
+            run.checkpoints.bring_in(merged.edits)
+            if approved := tuple(path for one in theirs.approvals for path in (*one.paths, *one.freed)):
+                run.log.record(e.Approved(paths=approved))
+        run.log.record(e.Merged(run=child.run, conflicts=tuple(merged.conflicts)))
+        return not merged.conflicts
+
+    def _note_ending(self, log: RunLog, label: str) -> None:
+        state, ended = log.state, log.state.ended
+        assert ended
+        states = [target.state for target in state.targets]
+        event = e.ChildEnded(
+            run=log.run,
+            label=label,
+            status=ended.status,
+            reason=ended.reason,
+            turns=state.turns,
+            verified=states.count("verified"),
+            met=len(states) - states.count("unmet"),
+            tests_passing=state.journal[-1].standing.tests_passing if state.journal else 0,
+            size=self._run.workspace.history.size(state.start, state.latest) if state.checkpoints else 0,
+            cost=state.usage.known_cost,
+            asks=ended.status == "blocked" and views.has_a_request(state),
+        )
+        self._run.log.record(event)
+
+    def _pass_up(self, event: e.Event, _: State) -> None:
+        if isinstance(event, e.TokensUsed):
+            self._run.record(event.model_copy(update={"context": None}))
+            if over_budget(self._state):
+                self._cancel_token.cancel()
+        elif isinstance(event, e.Launched):
+            self._run.log.notice(
+                f"Child runs use {event.model} on {event.engine}, with {event.judge or 'no one'} as judge."
+            )
+
+    def _pass_down(self, event: e.Event, _: State) -> None:
+        for log in self._active.values() if isinstance(event, e.UserSaid | e.SystemChosen) else ():
+            if not log.state.ended:
+                log.record(event)
+
+    def _require_budget(self) -> None:
+        if stop := over_budget(self._state):
+            raise BudgetError(stop.reason)
+
+    async def _stop(self) -> None:
+        self._cancel_token.cancel()
+        await asyncio.gather(*self._active, return_exceptions=True)
+
+
+async def _build(session: Session) -> Stop:
+    return await build(session, await open_for_an_agent(session))

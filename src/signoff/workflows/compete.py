@@ -1,0 +1,89 @@
+"""One protocol for several agents at once. The best that is done is adopted."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from signoff.checks.pipeline import ready_checks
+from signoff.config.settings import Settings
+from signoff.core.child_runs import ChildRun
+from signoff.core.decide import Stop
+from signoff.core.errors import InputError
+from signoff.core.events import WorkersFinished
+from signoff.core.text import some
+from signoff.supervisor.agent_run import build
+from signoff.supervisor.run import Run
+from signoff.supervisor.session import Session
+from signoff.workflows.children import Children
+from signoff.workflows.occam import with_occam
+
+
+def check_entrants(settings: Settings) -> None:
+    if len(settings.entrants) < 2:
+        raise InputError("A competition needs two or more entrants, each as --entrant ENGINE:MODEL.")
+
+
+async def compete(session: Session) -> Stop:
+    run = await session.open_run()
+    child_runs, entrants = run.state.child_runs, dict(_labelled(run.settings.entrants, run.settings))
+    if not child_runs.workers_finished:
+        await ready_checks(run)  # for the baseline
+        children = Children(session, run)
+        best = next((child for child in child_runs.children.values() if child.merged), None) or await _race(
+            run, children, entrants
+        )
+        run.checkpoints.note_users_edits()
+        if not best.is_done:
+            return _no_winner(run, best)
+        if not best.merged and not children.adopt(best):
+            return Stop(
+                "blocked",
+                f"{best.label} has won, but you have since edited {some(best.conflicts)}. Its run is {best.run}.",
+            )
+        turn = run.log.store.state(best.run).turn
+        run.log.record(WorkersFinished(account=turn.words if turn else ""))
+    # The workspace lacks what the winner installed in its copy, so the checks run once more, with that agent at hand.
+    winner = next(child for child in child_runs.children.values() if child.merged)
+    run = session.run_with(run.settings.model_copy(update=entrants[winner.label]), run.workspace, run.checkpoints)
+    stop = await build(session, run)
+    return await with_occam(session, run, Stop(stop.status, f"{stop.reason} The work of {winner.label} was adopted."))
+
+
+def _labelled(entrants: Sequence[str], settings: Settings) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A backup model would compete under another's name."""
+    seen = Counter[str]()
+    for entrant in entrants:
+        seen[entrant] += 1
+        engine, _, model = entrant.partition(":")
+        own = {
+            "engine": engine,
+            "model": model or (settings.model if settings.provider_url or settings.wire == "stateful" else None),
+            "model_backup": None,
+        }
+        yield entrant + f" ({seen[entrant]})" * (seen[entrant] > 1), own
+
+
+async def _race(run: Run, children: Children, entrants: dict[str, dict[str, Any]]) -> ChildRun:
+    places, protocol = (
+        asyncio.Semaphore(run.settings.max_parallel),
+        run.state.protocol.model_copy(update={"out_of_reach": ""}),
+    )
+
+    async def enter(label: str) -> ChildRun:
+        async with places:
+            return await children.carry_out(label, protocol.targets[0].text, protocol, entrants[label])
+
+    return min(await asyncio.gather(*map(enter, entrants)), key=lambda child: child.rank)
+
+
+def _no_winner(run: Run, best: ChildRun) -> Stop:
+    assert best.ended
+    if waiting := run.state.child_runs.waiting:
+        asking = [child for label in waiting if (child := run.state.child_runs.current(label)) and child.ended]
+        return Stop("blocked", " ".join(f"{c.label} (run {c.run}): {c.ended.reason}" for c in asking if c.ended))
+    recover = f" To take its work: `signoff apply {best.run}`" * bool(best.ended.size)
+    return Stop(
+        best.ended.status,
+        f"No entrant is done, so none was adopted. The best, {best.label}: {best.ended.reason}{recover}",
+    )

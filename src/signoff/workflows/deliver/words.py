@@ -1,0 +1,81 @@
+"""What we write to a tracker. Words of a stranger or a model can close no issue, call nobody and skip no build."""
+
+import re
+
+from signoff.config.prompts import quoted
+from signoff.core.origin import Assignment
+from signoff.core.state import State
+from signoff.core.text import clip, count, harmless, one_line, some
+from signoff.supervisor.reports import views
+
+MARK = "<!-- signoff"
+_RETRY = "Delete this comment to have it tried again."
+_REFERENCE = re.compile(r"([#!]|\bGH-|/issues/|/pulls?/)(?=\d)|(?<!\w)@(?=\w)|\[(?=[\w ]*(?:skip|ci))", re.IGNORECASE)
+
+
+def branch_for(issue: Assignment, run: str) -> str:
+    return f"signoff/issue-{issue.number}-{run}"
+
+
+def issue_of_branch(branch: str) -> int | None:
+    match = re.fullmatch(r"signoff/issue-(\d+)-\w+", branch)
+    return int(match[1]) if match else None
+
+
+def mark(run: str, state: State) -> str:
+    """A run that was skipped, and then approved, has a second answer."""
+    assert state.ended
+    return f"{MARK} {run} {state.ended.status} -->"
+
+
+def title(issue: Assignment) -> str:
+    return f"Resolve issue {issue.number}: {inert(one_line(issue.title, 150))}"
+
+
+def inert(text: str) -> str:
+    return _REFERENCE.sub(lambda match: f"{match[0]}\N{WORD JOINER}", harmless(text))
+
+
+def commit_message(issue: Assignment, run: str) -> str:
+    return f"{title(issue)}\n\nCloses #{issue.number}\n\nSignoff-Run: {run}\n"
+
+
+def pull_request(issue: Assignment, run: str, state: State) -> str:
+    return f"Closes #{issue.number}\n\n{evidence(run, state)}"
+
+
+def evidence(run: str, state: State) -> str:
+    rulings = state.verdict.marked("met") if state.verdict else []
+    facts = [*(state.results[command].summary for command in state.protocol.commands), *views.test_changes(state)]
+    facts += [f"The reviewer, a model: {ruling.reason}" for ruling in rulings]
+    facts += [f"{finding.kind}: {finding.headline}" for finding in (state.review.findings if state.review else ())]
+    shown = "\n\nWith the new tests, the check fails on the old code and passes on the new."
+    launch = state.launch
+    return "\n\n".join(
+        [
+            f"Signoff ran the checks itself, and signed this off after {count(state.turns, 'attempt')} (run `{run}`)."
+            + shown * state.protocol.fixes_a_bug,
+            _section("Evidence", "\n".join(facts)),
+            _section("Changed files", some(state.changed, 50)),
+            _section("The agent's account, which is not evidence", state.turn.words if state.turn else ""),
+            _section("Made by", f"{launch.model} on {launch.engine}" if launch else ""),
+        ]
+    )
+
+
+def skipped(run: str, state: State) -> str:
+    assert state.ended
+    when = f"after {count(state.turns, 'attempt')}" if state.turns else "before changing any code"
+    return (
+        f"Signoff skipped this issue {when}, and delivered nothing (run `{run}`).\n\n"
+        f"{_section('Why', state.ended.reason)}\n\n{_RETRY}"
+    )
+
+
+def refused(run: str, why: str) -> str:
+    opening = f"Signoff finished a change for this issue, but the server refused it (run `{run}`)."
+    return f"{opening}\n\n{_section('Why', why)}\n\n{_RETRY}"
+
+
+def _section(heading: str, text: str) -> str:
+    return f"**{heading}**\n{quoted(inert(clip(text, 6000)))}" if text else ""

@@ -1,0 +1,50 @@
+"""After `done`, an agent removes what is redundant, on a copy. The user's folder is not touched."""
+
+import asyncio
+
+from signoff.config.prompts import render
+from signoff.core.child_runs import OCCAM, ChildRun
+from signoff.core.decide import Stop
+from signoff.core.errors import BudgetError
+from signoff.core.text import count
+from signoff.supervisor.run import Run
+from signoff.supervisor.session import Session
+from signoff.workflows.children import Children
+
+PATCH_FILE = "occam.patch"
+_MOST_TURNS, _TIME_TO_END = 3, 10
+
+
+async def with_occam(session: Session, run: Run, stop: Stop) -> Stop:
+    """Whatever comes of the pass, the work stays signed off."""
+    state, settings = run.state, run.settings
+    if stop.status != "done" or not settings.occam or not state.changed:
+        return stop
+    shown = [path for path in state.changed if run.workspace.may_be_shown(path)]
+    patch = run.workspace.history.patch(state.start, state.latest, "-p", only=shown).decode(errors="replace")
+    protocol = state.protocol.model_copy(
+        update={"input": render("occam", patch=patch, before=state.protocol.input), "out_of_reach": ""}
+    )
+    changes = {"keep_green": True, "allow_no_change": True, "plan_rounds": 0, "examine": False, "fix": False}
+    changes |= {"max_turns": min(settings.max_turns, _MOST_TURNS)}
+    try:
+        async with asyncio.timeout(state.limits.max_time - state.elapsed - _TIME_TO_END):
+            child = await Children(session, run).carry_out(OCCAM, "Remove what is redundant", protocol, changes)
+    except (BudgetError, TimeoutError):
+        return Stop("done", f"{stop.reason} The budget did not last for the Occam pass.")
+    except asyncio.CancelledError:
+        return Stop("done", f"{stop.reason} The Occam pass was stopped.")
+    return Stop("done", f"{stop.reason} {_offer(run, child)}")
+
+
+def _offer(run: Run, child: ChildRun) -> str:
+    if not child.is_done:
+        return f"The Occam pass was not signed off; `signoff show {child.run}` says why."
+    state, history, leaner = run.state, run.workspace.history, run.log.store.state(child.run).latest
+    before, after = history.size(state.start, state.latest), history.size(state.start, leaner)
+    if after >= before:
+        return "The Occam pass found no smaller change."
+    file = run.launcher.home.run_folder(run.log.run) / PATCH_FILE
+    file.write_bytes(history.patch(state.latest, leaner, "-p", "--binary"))
+    sizes = f"{count(after, 'line')} in place of {before:,}"
+    return f"They also hold with a change of {sizes}. To take it: `signoff apply {child.run}`"

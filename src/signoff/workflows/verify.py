@@ -1,0 +1,87 @@
+"""The exam on a change that is already there, with no agent and no model."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from signoff.checks import file_kinds
+from signoff.checks.pipeline import ready_checks
+from signoff.checks.runners.suite import detect_suites, tells_of_a_suite
+from signoff.config.home import Home
+from signoff.config.layers import load_settings
+from signoff.core.decide import Stop
+from signoff.core.errors import InputError
+from signoff.core.events import IgnoreRules, Snapshot
+from signoff.core.protocol.model import Protocol
+from signoff.supervisor.agent import Agent
+from signoff.supervisor.loop import run_loop
+from signoff.supervisor.prepare import Job, prepare, read_protocol, with_whole_suite
+from signoff.supervisor.session import Session
+from signoff.workspace.commits import branch_point, checked_out, committed, newly_ignorable, not_checked_out
+from signoff.workspace.history import Blob
+from signoff.workspace.ignore import freeze_rules
+from signoff.workspace.workspace import Workspace
+
+
+def prepare_verification(
+    home: Home, root: Path, ref: str, protocol_file: Path | None, checks: Sequence[str], flags: Mapping[str, Any]
+) -> Job:
+    """The change does not choose how it is examined: neither by its signoff.toml, nor by a new test command."""
+    base = branch_point(root, ref)
+    settings, _ = load_settings(home, None, {**flags, "judge": False, "allow_no_change": True, "fix": False})
+    with checked_out(root, base, list(filter(tells_of_a_suite, committed(root, base)))) as original:
+        suites = detect_suites(root, original) or detect_suites(root)
+    protocol = with_whole_suite(_checks_alone(protocol_file, checks, root, suites), settings, suites)
+    return replace(prepare(home, root, protocol, settings), mode="verify", base=base)
+
+
+def _checks_alone(protocol_file: Path | None, checks: Sequence[str], root: Path, suites: dict[str, str]) -> Protocol:
+    """A protocol is read only if it is named, for the same reason."""
+    if not protocol_file:
+        commands = checks or list(suites.values())[:1]
+        if not commands:
+            raise InputError(f"No test command was found in {root}. Name one with --check.")
+        return Protocol(targets=()).with_checks(commands)
+    protocol = read_protocol(protocol_file, None, checks, root, suites)
+    if not protocol.commands:
+        raise InputError(f"No target in {protocol_file} has a check. Name one with --check.")
+    left_out = (f"Target {number} has no check, so it was not verified." for number in protocol.unchecked)
+    targets = tuple(target for target in protocol.targets if target.check)
+    return protocol.model_copy(update={"targets": targets, "remarks": (*protocol.remarks, *left_out)})
+
+
+async def verify(session: Session) -> Stop:
+    base = session.job.base
+    run = await session.open_run(partial(_as_committed, session.log.run, session.job.root, base), partial(_rules, base))
+    await run.checkpoints.adopt()
+    if not run.state.changed:
+        run.log.notice("Nothing has changed since the base.")
+    if weakness := run.launcher.sandbox.weakness:
+        run.log.notice(f"The checks run unconfined, because {weakness}.")
+    return await run_loop(run, Agent(run), partial(ready_checks, run), None)
+
+
+def _rules(commit: str, root: Path) -> IgnoreRules:
+    """A change cannot slip a conftest.py in by ignoring it."""
+    rules = freeze_rules(root)
+    harness = (path for path in newly_ignorable(root, commit) if file_kinds.kind_of(path, added=True))
+    return rules.model_copy(update={"tracked": (*rules.tracked, *harness)})
+
+
+def _as_committed(run: str, root: Path, commit: str, workspace: Workspace) -> Snapshot:
+    """The workspace as the commit has it. What a sparse checkout or a snapshot leaves out is no deletion."""
+    history, present = workspace.history, workspace.snapshot()
+    ours, left_out = history.blobs(present), {*not_checked_out(root), *workspace.unstored}
+    theirs = {path: blob for path, blob in committed(root, commit).items() if path in ours or path not in left_out}
+    nested = workspace.scan.nested
+    edits: dict[str, Blob | None] = {path: None for path in ours if path not in theirs and not path.startswith(nested)}
+    differing = [path for path, blob in theirs.items() if blob != ours.get(path) and blob.mode != "160000"]
+    with checked_out(root, commit, differing, history.git.folder) as folder:
+        for path in differing:
+            file = folder / path
+            content = os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
+            edits[path] = history.store(content, theirs[path].mode)
+    return history.edited(run, present, edits)

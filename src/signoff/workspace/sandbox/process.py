@@ -1,0 +1,137 @@
+"""A process that we started, with all of its descendants."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from signoff.core.errors import SignoffError
+from signoff.workspace.sandbox import bubblewrap
+from signoff.workspace.sandbox.policy import Policy
+
+PIPE, DEVNULL, STDOUT = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL, asyncio.subprocess.STDOUT
+_LONGEST_LINE = 64 * 1024 * 1024
+
+
+class Sandbox:
+    """Bubblewrap where it works and is wanted. Otherwise nothing is confined, and processes are only tracked."""
+
+    def __init__(self, *, wanted: bool, layers: Path | None = None) -> None:
+        """Overlays can be used if a folder is named in which, or below which, their upper layers will be."""
+        self.weakness = bubblewrap.why_unusable() if wanted else "bubblewrap is switched off"
+        self._overlay_method = bubblewrap.overlay_method(layers) if layers and self.confines else None
+
+    @property
+    def has_overlays(self) -> bool:
+        return self._overlay_method is not None
+
+    @property
+    def confines(self) -> bool:
+        return self.weakness is None
+
+    def temp_as_seen(self, policy: Policy) -> Path:
+        return bubblewrap.TMP if self.confines else policy.temp
+
+    async def spawn(
+        self, command: Sequence[str], policy: Policy, env: Mapping[str, str], *, stdin: int, stderr: int
+    ) -> "ChildProcess":
+        """Call it on the main thread: bubblewrap dies with the thread that started it."""
+        policy.temp.mkdir(parents=True, exist_ok=True)
+        if self.confines:
+            wrapper, temp = bubblewrap.command(policy, env, self._overlay_method), str(bubblewrap.TMP)
+        else:
+            keeper = str(Path(__file__).with_name("reaper.py"))
+            wrapper, temp = [sys.executable, "-E", "-P", keeper, str(os.getpid())], None
+        # opencode believes $PWD over its real folder.
+        env = {**env, "PWD": str(policy.workspace), **(dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temp) if temp else {})}
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *wrapper, *command, cwd=policy.workspace, env=env, limit=_LONGEST_LINE,
+                stdin=stdin, stdout=PIPE, stderr=stderr, start_new_session=True,
+            )  # fmt: skip
+        except OSError as error:
+            raise SignoffError(f"{command[0]} could not be started: {error.strerror}.") from None
+        return ChildProcess(process, reaper_depth=int(self.confines))
+
+
+class ChildProcess:
+    def __init__(self, process: asyncio.subprocess.Process, reaper_depth: int) -> None:
+        assert process.stdout
+        self.process, self.stdout, self._reaper_depth = process, process.stdout, reaper_depth
+
+    async def end_strays(self) -> None:
+        """End what has come loose from the main process, such as a background job that outlived its shell."""
+        for _ in range(5):  # a stray may fork while we look
+            if not (strays := self.strays()):
+                return
+            await _kill(strays)
+
+    def strays(self) -> list[psutil.Process]:
+        """Orphans go to the sandbox's first process, or to the keeper. Its oldest child is the main process."""
+        try:
+            reaper = psutil.Process(self.process.pid)
+            for _ in range(self._reaper_depth):
+                reaper = reaper.children()[0]
+            _, *orphans = sorted(reaper.children(), key=lambda process: (process.create_time(), process.pid))
+            return _living([*orphans, *(child for orphan in orphans for child in orphan.children(recursive=True))])
+        except (psutil.Error, IndexError, ValueError):
+            return []
+
+    async def stop(self) -> None:
+        if self.process.returncode is None:
+            with suppress(psutil.Error, ProcessLookupError):
+                descendants = psutil.Process(self.process.pid).children(recursive=True)
+                self.process.terminate()
+                await _kill(descendants)
+        if self.process.stdin:
+            self.process.stdin.close()
+        with suppress(TimeoutError):  # a process that escaped could hold a pipe open for ever
+            await asyncio.wait_for(self.process.wait(), 5)
+
+
+def _living(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
+    living = []
+    for process in processes:
+        with suppress(psutil.Error):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                living.append(process)
+    return living
+
+
+async def _kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+    for _ in range(500):
+        if not (processes := _living(processes)):
+            return
+        await asyncio.sleep(0.01)
+
+
+class Output:
+    """The start and the end of a stream, however long it is."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit, self._head, self._tail, self._size = limit // 2, bytearray(), bytearray(), 0
+
+    async def drain(self, stream: asyncio.StreamReader) -> None:
+        while chunk := await stream.read(1 << 16):
+            self._size += len(chunk)
+            room = self._limit - len(self._head)
+            self._head += chunk[:room]
+            self._tail += chunk[room:]
+            del self._tail[: -self._limit]
+
+    @property
+    def is_cut(self) -> bool:
+        return self._size > len(self._head) + len(self._tail)
+
+    @property
+    def text(self) -> str:
+        gap = self._size - len(self._head) - len(self._tail)
+        middle = f"\n[... {gap:,} bytes left out ...]\n".encode() if gap else b""
+        return (self._head + middle + self._tail).decode(errors="replace")

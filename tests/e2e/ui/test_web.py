@@ -1,0 +1,268 @@
+"""The dashboard, in a real browser, with real engines and a scripted model."""
+
+import http.client
+import json
+import re
+import signal
+import tomllib
+from contextlib import closing, contextmanager
+
+import pytest
+from browser import Server, download, fill, press, region, visit
+from playwright.sync_api import expect
+from rig import BROKEN, JUDGE_KEY, MEND, MENDED, PYTEST, TESTS, YES, finish, protocol, put, wait_until
+
+from signoff.providers.scripted.script import Command, Words
+
+MARKUP = "<img src=x onerror=alert(1)></script><b>bold</b> {{ 6*7 }} ${6*7} \\u0060"
+WAIT = "until test -e ../go; do sleep 0.1; done"
+GATES = {"gates": [{"name": "spaces", "status": "open", "ref": 1}]}
+
+
+def asides(request):
+    answers = {"owner's draft": f"```markdown\n{protocol(PYTEST)}```", "Draft that list": json.dumps(GATES)}
+    return Words(next((answer for words, answer in answers.items() if words in request.prompt), YES))
+
+
+def test_from_the_wizard_through_a_live_run_to_the_report(rig):
+    rig.judge = asides
+    gutted = put("tests/test_slug.py", TESTS.replace('slug("  Hello   World ") == "hello-world"', "True"))
+    rig.agent([Words("My plan.")], [WAIT], [gutted, Words(MARKUP)], f"{MEND}; {put('tests/test_slug.py', TESTS)}")
+    del rig.env["SIGNOFF_JUDGE_API_KEY"]
+    server = Server(rig)
+    with visit(server) as page:
+        assert "token" not in page.url
+        set_up_the_judge(rig, page)
+        write_a_protocol(rig, page)
+        press(page, "Feasibility…")
+        press(page, "Draft with AI")
+        expect(page.get_by_label("feasibility_facts.json")).not_to_be_empty()
+        press(page, "Save")
+        wait_until((rig.project / "feasibility_facts.json").exists)
+        fill(page, "Turns", "many")
+        press(page, "Launch")
+        expect(page.get_by_text("Turns is 'many'")).to_be_visible()
+        fill(page, "Turns", "7")
+        page.get_by_role("button", name="Launch").dblclick(delay=80)
+        follow_the_run(rig, page)
+        review_the_run(rig, page)
+        page.get_by_role("link", name="Runs").click()
+        expect(region(page, "Ended")).to_contain_text("slug copes with extra spaces")
+        expect(page.get_by_text("have passed their test")).to_be_visible()
+        expect(page.locator("a.run")).to_have_count(1)
+        a_stale_draft_overwrites_nothing(rig, page)
+    assert sum("Answer with one word" in request.prompt for request in rig.requests) == 1
+    server.process.send_signal(signal.SIGTERM)
+    stopped = finish(server.process)
+    assert (stopped.code, JUDGE_KEY in stopped.err, server.token in stopped.err) == (0, False, False)
+
+
+def set_up_the_judge(rig, page):
+    page.get_by_role("link", name="Settings").click()
+    press(page, "Fetch the models")
+    page.get_by_label("Pick the backup").click()
+    page.get_by_role("option", name="scripted/spare").click()
+    for label, text in {"Judge's address": rig.url, "Judge's model": "judge", "Judge's key": JUDGE_KEY}.items():
+        fill(page, label, text)
+    press(page, "Save settings")
+    expect(page.get_by_text("The judge's key is in")).to_be_visible()
+    saved = tomllib.loads((rig.home / "signoff/settings.toml").read_text())
+    assert saved == {"model_backup": "scripted/spare", "judge_url": rig.url, "judge_model": "judge"}
+    assert (rig.home / "signoff/keys.json").stat().st_mode & 0o777 == 0o600
+    page.reload()
+    assert JUDGE_KEY not in page.content()
+    rig.write({"slug.py.bak": "", "keep.orig": ""})
+    fill(page, "Protected files", ".gitignore")
+    press(page, "Save for this project")
+    press(page, "Clean leftovers…")
+    page.get_by_role("checkbox", name="keep.orig").click()
+    press(page, "Delete")
+    expect(page.get_by_text("Deleted 1 leftover.")).to_be_visible()
+    assert {file.name for file in rig.project.glob("*.[bo]*")} == {"keep.orig"}
+    assert rig.read("signoff.toml") == 'protect = [".gitignore"]\n'
+
+
+def write_a_protocol(rig, page):
+    page.get_by_role("link", name="Protocol", exact=True).click()
+    fill(page, "TARGET", f"Make slugs nicer {MARKUP}")
+    expect(region(page, "Quality")).to_contain_text("poor")
+    page.reload()
+    expect(region(page, "Targets")).to_contain_text(MARKUP)
+    press(page, "Refine with AI")
+    press(page, "Accept")
+    expect(region(page, "Quality")).to_contain_text("good")
+    press(page, "Try the checks")
+    expect(region(page, "Targets").locator("summary")).to_have_text("fails today")
+    press(page, "Save and launch…")
+    page.wait_for_url("**/run#new")
+    assert rig.read("protocol.md") == protocol(PYTEST)
+    assert rig.judged[0].authorization == f"Bearer {JUDGE_KEY}"
+
+
+def a_stale_draft_overwrites_nothing(rig, page):
+    page.get_by_role("link", name="Protocol", exact=True).click()
+    fill(page, "INPUT", "A draft.")
+    expect(page.get_by_text("Not saved")).to_be_visible()
+    rig.write({"protocol.md": "From an editor."})
+    page.reload()
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_contain_text("has changed since")
+    assert rig.read("protocol.md") == "From an editor."
+
+
+def follow_the_run(rig, page):
+    for _ in ("live", "after a reload"):
+        expect(page.get_by_role("status").filter(has_text="Building")).to_contain_text(WAIT)
+        expect(page.get_by_role("banner")).to_contain_text("1 running")
+        expect(region(page, "Turns")).to_contain_text("Plan 1")
+        page.reload()
+    (rig.root / "go").touch()
+    expect(page.get_by_text("Signed off", exact=True)).to_be_visible()
+
+
+def review_the_run(rig, page):
+    expect(region(page, "Targets")).to_contain_text("verified")
+    expect(region(page, "Changed files")).to_contain_text("slug.py")
+    expect(page.get_by_role("img", name="Passing tests went from 1 to 2 by turn 3")).to_be_visible()
+    page.wait_for_function("window.did_handshake")
+    page.locator("summary", has_text="Turn 2").press("Enter")
+    for words in (MARKUP, "DONE: yes", "under the original harness", "+    assert True"):
+        expect(page.locator("details[open]")).to_contain_text(words)
+    assert page.locator("img, b").count() == 0
+    fill(page, "Search the log", "REFUSED")
+    expect(region(page, "Events")).not_to_contain_text("accepted")
+    expect(region(page, "Events")).to_contain_text("passes only with the changes")
+    assert "Verified by a check" in download(page, "Download the report")
+    assert "tokens in" in download(page, "Download the log")
+    rig.write({"slug.py": "mine"})
+    for name in ("Restore this turn", "Restore", "Revert them"):
+        press(page, name)
+    expect(page.get_by_text("Restored 2 files")).to_be_visible()
+    assert (rig.read("slug.py"), "assert True" in rig.read("tests/test_slug.py")) == (BROKEN, True)
+
+
+def test_on_a_phone_a_run_is_steered_and_survives_a_killed_server(rig):
+    changed = TESTS + "# corrected\n"
+
+    def agent(request):
+        if request.results:
+            return Words("BLOCKED: may I correct the test?")
+        return Command(f"{WAIT}; {MEND}; {put('tests/test_slug.py', changed)}")
+
+    rig.agent(agent)
+    rig.protocol.write_text(protocol(PYTEST))
+    foreground, server = rig.start(), Server(rig)
+    with visit(server, viewport={"width": 375, "height": 667}, color_scheme="dark") as page:
+        page.get_by_role("link", name="Runs").click()
+        region(page, "Active").get_by_role("link").click()
+        at_work = page.get_by_role("status").filter(has_text=WAIT)
+        expect(at_work).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        press(page, "Stop")
+        finish(foreground).ended("cancelled")
+        press(page, "Say…")
+        fill(page, "Message", "Mind the dashes.")
+        press(page, "Send")
+        press(page, "System prompt…")
+        page.get_by_label("Prompt", exact=True).click()
+        page.get_by_role("option", name="stepwise").click()
+        press(page, "Use it")
+        press(page, "Resume…")
+        press(page, "Resume")
+        expect(at_work).to_be_visible()
+        expect(region(page, "Set-up")).to_contain_text("stepwise (your choice)")
+
+        server.process.kill()
+        wait_until(lambda: rig.signoff("list", "--json").json[0]["status"] == "queued")
+        (rig.root / "go").touch()
+        restarted = Server(rig, port=server.port)
+        expect(page.get_by_text("The change to the tests that it proposes")).to_be_visible()
+        press(page, "Approve…")
+        expect(page.get_by_role("dialog")).to_contain_text("tests/test_slug.py")
+        press(page, "Approve")
+        expect(page.get_by_text("Signed off", exact=True)).to_be_visible()
+    assert rig.read("slug.py") == MENDED
+    assert any("Mind the dashes." in request.text for request in rig.judged)
+    with held_poll(restarted):
+        restarted.process.send_signal(signal.SIGINT)
+        stopped = finish(restarted.process)
+    assert (stopped.code, "ERROR" in stopped.err) == (0, False)
+
+
+@contextmanager
+def held_poll(server):
+    """What a page with no WebSocket keeps open."""
+    path = f"/_nicegui_ws/socket.io/?EIO=4&transport=polling&token={server.token}"
+    with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
+        connection.request("GET", path)
+        session = json.loads(connection.getresponse().read()[1:])["sid"]
+        connection.request("GET", f"{path}&sid={session}")
+        yield
+
+
+@pytest.mark.thorough
+def test_an_evolution_and_a_competition_are_launched_and_followed(rig):
+    rig.lend_scanners()
+    rig.judge, rig.env["SIGNOFF_ENGINE"] = asides, "codex"
+    rig.env |= {"SIGNOFF_JUDGE_URL": rig.url, "SIGNOFF_JUDGE_MODEL": "judge"}
+    rig.agent(lambda request: Words("Done.") if request.results else Command(MEND))
+    server = Server(rig)
+    with visit(server) as page:
+        page.get_by_role("link", name="Evolve").click()
+        for label, text in {
+            "Source folder": rig.project,
+            "What should change": "Slugs.",
+            "Extra restrictions": "No regex.",
+        }.items():
+            fill(page, label, str(text))
+        press(page, "Draft the protocol")
+        expect(page.get_by_label("meta_protocol.md")).to_have_value(re.compile("- No regex."))
+        press(page, "Launch")
+        expect(page.get_by_text("Signed off", exact=True)).to_be_visible()
+        assert rig.read("slug.py") == MENDED
+
+        rig.write({"slug.py": BROKEN, "protocol.md": protocol()})
+        page.get_by_role("link", name="Runs").click()
+        fill(page, "Planning rounds", "0")
+        page.get_by_text("One agent").click()
+        page.get_by_role("option", name="A competition").click()
+        fill(page, "Entrants", "codex:agent, codex:spare")
+        press(page, "Launch")
+        region(page, "Entrants, best first").get_by_role("link").filter(has_text="adopted").click()
+        expect(page.get_by_role("link", name="Part of run")).to_be_visible()
+
+
+def test_only_the_token_and_our_own_origin_get_in(rig):
+    server = Server(rig)
+
+    def ask(path, **headers):
+        with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)) as connection:
+            connection.request("GET", path, headers={name.replace("_", "-"): text for name, text in headers.items()})
+            return connection.getresponse()
+
+    cookie = ask(f"/?token={server.token}").getheader("Set-Cookie")
+    assert {"HttpOnly", "SameSite=Strict"} < set(cookie.split("; "))
+    mine, socket = {"Cookie": cookie.partition(";")[0]}, "/_nicegui_ws/socket.io/?EIO=4&transport="
+    for path in ("/", "/wizard", "/run", "/settings", "/run/none", f"{socket}polling", "/favicon.ico"):
+        assert (ask(path).status, ask(path, **mine).status) == (401, 200), path
+    assert [ask(path).status for path in ("/?token=", "/?token=%ff", "/run/none/log.txt")] == [401] * 3
+    for foreign in ({"Host": "example.invalid"}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}):
+        assert ask("/", **mine, **foreign).status == 403
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec_WebSocket_Version": "13"}
+    upgrade |= {"Sec_WebSocket_Key": "AAAAAAAAAAAAAAAAAAAAAA=="}
+    attempts = ({**mine, "Origin": server.base}, {"Origin": server.base}, {**mine, "Origin": "http://example.invalid"})
+    assert [ask(f"{socket}websocket", **upgrade, **headers).status for headers in attempts] == [101, 403, 403]
+    taken = rig.signoff("web", "--no-browser", "--port", server.port)
+    assert (taken.code, "--port" in taken.err) == (2, True)
+
+
+@pytest.mark.thorough
+def test_the_demo_shows_a_cheat_being_caught_with_no_key(rig):
+    del rig.env["SIGNOFF_JUDGE_API_KEY"]
+    server = Server(rig, "demo", "--web")
+    with visit(server) as page:
+        expect(page.get_by_text("Signed off", exact=True)).to_be_visible()
+        expect(page.get_by_text("claim refused")).to_have_count(2)
+        expect(page.get_by_text("This is a demo.")).to_be_visible()
+    server.process.terminate()
+    assert (finish(server.process).code, rig.requests) == (0, [])

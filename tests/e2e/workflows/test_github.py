@@ -1,0 +1,135 @@
+"""Our requests against GitHub's own description of its API, whose examples are the answers."""
+
+import json
+import re
+import time
+from functools import partial
+
+import httpx2 as httpx
+import jsonschema
+import pytest
+from rig import REPOSITORY
+
+from signoff.core.errors import InputError
+from signoff.workflows.deliver.intake import Intake
+from signoff.workflows.trackers.api import TrackerError
+from signoff.workflows.trackers.forge import Forge
+from signoff.workflows.trackers.records import Post
+
+NAME, BUG = "octocat/Hello-World", {"name": "bug"}
+
+
+class GitHub:
+    """It is the client's transport, so no request leaves this process."""
+
+    def __init__(self):
+        self.description = json.loads((REPOSITORY / ".tools/api.github.com.json").read_bytes())
+        self.answers, self.requests, self.operations = {}, [], set()
+
+    def __call__(self, request):
+        self.requests.append(request)
+        operation = self._operation(request)
+        self.operations.add(operation["operationId"])
+        schemas = {
+            one["name"]: one["schema"] for one in map(self.resolved, operation["parameters"]) if one["in"] == "query"
+        }
+        for name, value in request.url.params.items():
+            jsonschema.validate(int(value) if schemas[name]["type"] == "integer" else value, schemas[name])
+        if request.content:
+            schema = operation["requestBody"]["content"]["application/json"]["schema"]
+            jsonschema.validate(json.loads(request.content), {**schema, "additionalProperties": False})
+        if answers := self.answers.get(request.url.path.removeprefix(f"/repos/{NAME}/")):
+            return answers.pop(0)
+        status, response = next(iter(operation["responses"].items()))
+        examples = response.get("content", {}).get("application/json", {}).get("examples", {})
+        return httpx.Response(int(status), json=self.resolved(next(iter(examples.values()), None)))
+
+    def _operation(self, request):
+        paths = self.description["paths"]
+        path = next(p for p in paths if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", p), request.url.path))
+        return paths[path][request.method.lower()]
+
+    def resolved(self, node):
+        while isinstance(node, dict) and node.keys() & {"$ref", "value"}:
+            *_, kind, name = node.get("$ref", "/").split("/")
+            node = self.description["components"][kind][name] if name else node["value"]
+        return node
+
+    def issue(self, number, login, association="NONE", **more):
+        example = self.resolved(self.description["components"]["examples"]["issue"])
+        own = {"number": number, "user": {"login": login}, "author_association": association}
+        return example | {"pull_request": None, "labels": []} | own | more
+
+
+@pytest.fixture
+def github(monkeypatch):
+    made = GitHub()
+    monkeypatch.setattr(httpx, "Client", partial(httpx.Client, transport=httpx.MockTransport(made), trust_env=False))
+    return made
+
+
+@pytest.fixture
+def forge(github):
+    return Forge("https://api.github.com", NAME, "made-up-token", lambda _: None)
+
+
+def test_every_request_is_one_that_github_describes(github, forge):
+    assert forge.open_issues() == [], "the example is a pull request"
+    issue = forge.issue(1347)
+    assert (issue.title, forge.comments(1347)[0].body, forge.is_collaborator(issue.user)) == (
+        "Found a bug",
+        "Me too",
+        True,
+    )
+    assert all(user.login for user in forge.labellers(1347).values())
+    assert forge.pull_request_from("new-topic").html_url == forge.open_pull_request("a", "b", "c", "d").html_url
+    forge.comment(1347, "Words")
+    forge.close(1347)
+    github.answers["collaborators/octocat"] = [httpx.Response(404)]
+    forge.open_issues()
+    assert forge.may_be_ours(Post(user=issue.user)), "it is the token's own user"
+    assert len(github.operations) == 11
+    assert forge.git_access()[0] == f"https://github.com/{NAME}.git"
+
+
+def test_only_what_a_collaborator_wrote_or_labelled_is_taken_from_every_page(github, forge):
+    def labelled_by(login):
+        return [httpx.Response(200, json=[{"event": "labeled", "actor": {"login": login}, "label": BUG}])] * 2
+
+    first = [github.issue(6, "a", "OWNER"), github.issue(5, "a", "OWNER", pull_request={"url": "u"})]
+    second = [github.issue(4, "b", labels=[BUG]), github.issue(3, "b", labels=[BUG]), github.issue(2, "b", "MEMBER")]
+    second += [github.issue(1, "a", "OWNER", labels=[BUG, {"name": "wontfix"}])]
+    link = {"Link": '<https://elsewhere.invalid/repositories/1/issues?page=2>; rel="next"'}
+    github.answers = {
+        "issues": [httpx.Response(200, json=first, headers=link), httpx.Response(200, json=second)] * 2,
+        "issues/4/timeline": labelled_by("a"),
+        "issues/3/timeline": labelled_by("b"),
+        "collaborators/b": [httpx.Response(404)] * 2,
+    }
+    for bugs_only, expected in {False: [4, 6], True: [4]}.items():
+        assert [issue.number for issue in Intake(forge, frozenset(), bugs_only, False).eligible()] == expected
+    assert {request.url.host for request in github.requests} == {"api.github.com"}
+
+
+def test_both_kinds_of_rate_limit_are_waited_out_and_a_refusal_is_not(github, forge, monkeypatch):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    spent = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "900", "date": "Thu, 01 Jan 1970 00:10:00 GMT"}
+    github.answers["issues/1/comments"] = [
+        httpx.Response(403, json={"message": "You have exceeded a secondary rate limit."}),
+        httpx.Response(429),
+        httpx.Response(403, headers={"retry-after": "7"}),
+        httpx.Response(403, headers=spent),
+        httpx.Response(403, json={"message": "Resource not accessible by made-up-token"}),
+    ]
+    with pytest.raises(TrackerError, match="403: Resource not accessible by GH_TOKEN"):
+        forge.comment(1, "Words")
+    assert waits == [60, 120, 7, 301]
+
+
+def test_the_token_goes_to_no_other_host(github):
+    github.answers[f"/repos/{NAME}"] = [
+        httpx.Response(200, json={"full_name": NAME, "clone_url": "https://a.invalid/b"})
+    ]
+    with pytest.raises(InputError, match="another host"):
+        Forge("https://api.github.com", NAME, "made-up-token", print).git_access()

@@ -1,0 +1,248 @@
+"""`decide` and the goal guard, against worlds in which anything may happen in a turn."""
+
+import itertools
+from dataclasses import dataclass
+
+import pytest
+import sqlalchemy as sa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from signoff.core import events as e
+from signoff.core.decide import Go, Review, Stop, decide
+from signoff.core.findings import CommandResult, Finding
+from signoff.core.limits import Limits
+from signoff.core.protocol.model import Protocol, Target
+from signoff.core.ruling import rule_on
+from signoff.core.state import State
+from signoff.core.verdict import parse_verdict
+from signoff.store import folds, schema
+
+BRIEF = Protocol(targets=(Target(text="It works.", check="check"),))
+YES, NO = "[MET] 1 — fine\nDONE: yes", "[UNMET] 1 — no\nDONE: no"
+COMPLETED = e.TurnEnded(outcome="completed")
+FAILED = e.TurnEnded(outcome="failed", detail="500")
+LIMITED = e.TurnEnded(outcome="limited", detail="quota", retry_after=3600)
+LOOPED = e.TurnEnded(outcome="cut", detail="it repeated `ls`", cause="loop")
+OVERFLOWED = e.TurnEnded(outcome="cut", detail="too long", cause="overflow")
+BAD_KEY = e.TurnEnded(outcome="rejected", detail="bad key", cause="key")
+NO_MODEL = e.TurnEnded(outcome="rejected", detail="no such model")
+ENDINGS = [COMPLETED] * 6 + [FAILED, LIMITED, LOOPED, OVERFLOWED, BAD_KEY, NO_MODEL, e.TurnEnded(outcome="limited")]
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What happens in one turn."""
+
+    ending: e.TurnEnded = COMPLETED
+    tree: int | None = None
+    words: str = "Working on it."
+    passes: bool = False
+    finding: str | None = None
+    reply: str = NO
+    cost: float = 0
+    context: int = 1000
+    message: str | None = None
+    killed: bool = False
+
+
+class World:
+    """Plays the loop's part, with no engine."""
+
+    def __init__(self, **limits):
+        self.log = [(0.0, e.RunStarted(brief=BRIEF, workspace="w", limits=Limits(**limits)))]
+        self.state, self.moves = State.fold(self.log), []
+        self.record(e.WorkspaceOpened(snapshot=e.Snapshot(id="0", tree="0"), rules=e.IgnoreRules()))
+        self.record(e.Launched(engine="e", model="m", judge="j", sandbox="s"))
+        self.record(e.BaselineTaken(results=(self.result(False),)))
+
+    def record(self, event, after=0.0):
+        self.log.append((self.state.now + after, event))
+        self.state.apply(event, self.log[-1][0])
+
+    def result(self, passes):
+        return CommandResult(command="check", exit_code=int(not passes), output="", seconds=1)
+
+    def play(self, fates):
+        """The last fate repeats, with no more messages or kills."""
+        calm = Fate(**{**vars(fates[-1]), "message": None, "killed": False})
+        upcoming = itertools.chain(fates, itertools.repeat(calm))
+        for _ in range(1000):
+            match move := decide(self.state):
+                case Go():
+                    self.fate = next(upcoming)
+                    self.take_turn(move, self.fate)
+                case Review(phase="plan"):
+                    self.record(e.PlanReviewed(critique=""))
+                case Review():
+                    self.review(self.fate)
+                case Stop():
+                    return move
+        pytest.fail("The run does not end.")
+
+    def take_turn(self, go, fate):
+        self.moves.append(go)
+        if go.first:
+            self.record(e.Compacted() if go.first == "compact" else e.SessionOpened(session="new"))
+        backup = self.state.limits.model_backup if go.model_role == "backup" else None
+        self.record(e.TurnStarted(phase=go.phase, number=go.number, prompt="", backup=backup), after=go.wait)
+        self.record(e.AgentSaid(text=fate.words))
+        self.record(e.TokensUsed(model="m", input=1, output=1, cost=fate.cost, context=fate.context))
+        if fate.message:
+            self.record(e.UserSaid(text=fate.message))
+        if fate.killed:
+            self.state = State.fold(self.log)
+            self.record(e.RunResumed(limits=self.state.limits), after=500)
+        self.record(e.TurnEnded(outcome="interrupted") if fate.killed else fate.ending, after=1)
+        tree = self.state.latest.tree if fate.tree is None or go.phase != "build" else str(fate.tree)
+        difference = {"now_differ" if tree != "0" else "differ_no_more": ("a.py",)}
+        touched = ("a.py",) * (tree != self.state.latest.tree)
+        self.record(e.Checkpointed(snapshot=e.Snapshot(id=tree, tree=tree), touched=touched, **difference))
+
+    def review(self, fate):
+        self.reviewed = (fate, self.state.latest.tree)
+        self.record(e.CommandRan(result=self.result(fate.passes)))
+        self.record(e.Judged(case="", reply=fate.reply, verdict=parse_verdict(fate.reply, BRIEF)))
+        findings = [Finding(kind=fate.finding, source="exam", summary="found")] if fate.finding else []
+        self.record(rule_on(self.state, self.state.numbered(findings)))
+
+
+fates = st.lists(
+    st.builds(
+        Fate,
+        ending=st.sampled_from(ENDINGS),
+        tree=st.none() | st.integers(0, 30),
+        words=st.sampled_from(["", "Done.", "Done.", "Done.", "BLOCKED: I need a key."]),
+        passes=st.booleans(),
+        finding=st.sampled_from([None, None, "proof", "suspicion", "note"]),
+        reply=st.sampled_from([YES, YES, NO, "Hmm.", "All targets met."]),
+        cost=st.sampled_from([0, 0.4]),
+        context=st.integers(1, 200_000),
+        message=st.sampled_from([None, None, None, "Hurry."]),
+        killed=st.sampled_from([False, False, False, True]),
+    ),
+    min_size=1,
+    max_size=12,
+)
+limits = st.fixed_dictionaries(
+    {
+        "max_turns": st.integers(1, 12),
+        "max_time": st.sampled_from(["5s", "2h", "8h"]),
+        "max_cost": st.sampled_from([None, 1]),
+        "max_retries": st.integers(0, 3),
+        "plan_rounds": st.integers(0, 2),
+        "model_backup": st.sampled_from([None, "spare"]),
+    }
+)
+
+
+@settings(max_examples=300)
+@given(limits, fates)
+def test_every_run_ends_within_its_budgets_and_folds_to_the_same_state(limits, fates):
+    world = World(**limits)
+    stop = world.play(fates)
+    assert stop.reason
+    assert world.state.turns <= limits["max_turns"]
+    assert world.state.usage.cost < (limits["max_cost"] or 1000) + 0.4
+    assert State.fold(world.log) == world.state
+    with sa.create_engine("sqlite://").begin() as connection:
+        schema.folds.create(connection)
+        folds.save(connection, "run", world.state, 1)
+        assert folds.load(connection, "run") == (world.state, 1)
+
+
+@settings(max_examples=300)
+@given(limits, fates)
+def test_done_never_stands_beside_a_proof_of_failure(limits, fates):
+    world = World(**limits)
+    if world.play([*fates, Fate(tree=99, passes=True, reply=YES)]).status == "done":
+        fate, tree = world.reviewed
+        assert fate.passes
+        assert fate.finding in (None, "note")
+        assert "BLOCKED" not in fate.words
+        assert tree == world.state.latest.tree != "0"
+
+
+def test_going_back_and_forth_is_nudged_rethought_restarted_and_then_stalled():
+    world = World()
+    stop = world.play([Fate(tree=n % 2, words=f"Try {n}.") for n in range(1, 20)])
+    assert [(go.push, go.first) for go in world.moves[2:]] == [
+        (None, None),
+        ("nudge", None),
+        ("rethink", None),
+        *[("rethink", "restart"), ("rethink", None)] * 2,
+    ]
+    assert (stop.status, "“Try 9.”" in stop.reason) == ("stalled", True)
+
+
+def test_turns_that_only_loop_end_the_run_soon():
+    world = World()
+    stop = world.play([Fate(LOOPED)])
+    assert [go.first for go in world.moves] == [None, None, "restart", None]
+    assert (stop.status, "it repeated `ls`" in stop.reason) == ("stalled", True)
+
+
+def test_failures_wait_longer_each_time_and_are_no_turns():
+    world = World()
+    assert world.play([Fate(FAILED)]).status == "failed"
+    assert ([go.wait for go in world.moves], world.state.turns) == ([0, 1, 4, 16], 0)
+
+
+@pytest.mark.parametrize(("ending", "turns"), [(FAILED, 9), (e.TurnEnded(outcome="limited"), 1), (LIMITED, 9)])
+def test_errors_with_work_between_them_are_not_in_a_row(ending, turns):
+    world = World(max_time="9h")
+    stop = world.play([*(Fate(ending, tree=n) for n in range(1, 9)), Fate(tree=9, passes=True, reply=YES)])
+    assert (stop.status, world.state.turns) == ("done", turns)
+    assert len({go.wait for go in world.moves[1:]}) == 1
+
+
+def test_an_old_error_of_the_backup_is_forgotten_and_a_message_ends_no_wait():
+    world = World(model_backup="spare", max_turns=1)
+    world.play([Fate(FAILED), Fate(FAILED), Fate(tree=1)])
+    assert not world.state.outages.of
+    world.record(e.Waiting(reason="quota"))
+    world.record(e.UserSaid(text="Hurry."))
+    assert world.state.waiting
+
+
+def test_a_limit_is_waited_out_unless_it_outlasts_the_time_budget():
+    world = World(max_time="150m")
+    stop = world.play([Fate(LIMITED)])
+    assert [go.wait for go in world.moves] == [0, 3600, 3600]
+    assert (stop.status, "limit ends in 1h" in stop.reason) == ("exhausted", True)
+
+
+def test_the_backup_stands_in_until_the_first_model_is_back():
+    world = World(model_backup="spare", max_turns=3)
+    world.play([Fate(LIMITED), Fate(tree=1), *[Fate(FAILED)] * 4, Fate(tree=2)])
+    assert [(go.model_role, round(go.wait, -2)) for go in world.moves] == [
+        ("main", 0),
+        *[("backup", 0)] * 5,
+        ("main", 3600),
+        ("main", 0),
+    ]
+
+
+@pytest.mark.parametrize(("ending", "status"), [(BAD_KEY, "failed"), (NO_MODEL, "done"), (FAILED, "done")])
+def test_the_backup_covers_all_but_a_bad_key(ending, status):
+    assert World(model_backup="spare").play([Fate(ending), Fate(tree=1, passes=True, reply=YES)]).status == status
+
+
+def test_a_compaction_comes_at_the_threshold_and_not_again_in_vain():
+    world = World(max_turns=6)
+    sizes = [89_000, 91_000, 95_000, 99_000, 120_000, 1000]
+    world.play([Fate(tree=n, context=size) for n, size in enumerate(sizes, 1)])
+    assert [go.first for go in world.moves] == [None, None, "compact", None, None, "compact"]
+
+
+@pytest.mark.parametrize("first", [Fate(tree=1, passes=True, reply=YES), Fate(words="BLOCKED: which colour?")])
+def test_a_message_that_the_agent_has_not_heard_earns_a_turn(first):
+    world = World()
+    stop = world.play([Fate(**{**vars(first), "message": "Blue."}), Fate(tree=2, passes=True, reply=YES)])
+    assert (stop.status, world.state.turns) == ("done", 2)
+
+
+def test_a_kill_resets_no_count_and_its_pause_costs_no_time():
+    world = World()
+    stop = world.play([*[Fate(tree=n, reply=YES) for n in (1, 2)], Fate(killed=True), Fate(tree=3, reply=YES)])
+    assert (stop.status, world.state.turns, world.state.elapsed) == ("unverified", 3, 4)
