@@ -3,11 +3,22 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 UV := $(shell command -v uv || echo $(CURDIR)/.tools/uv/bin/uv)
 
-.PHONY: test tools system scanners engines lint demo setup constraints clean
+.PHONY: check test coverage tools system scanners engines lint demo setup constraints clean
+
+# What to run after each edit. It needs no engine.
+check: lint
+	$(BIN)/pytest -q -n 2 tests/unit $(ARGS)
 
 test: setup
 	$(MAKE) --jobs 3 lint tools
 	$(BIN)/pytest -q -n 3 $(ARGS)
+
+# Branch coverage, with the processes that the tests start.
+coverage: tools
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -q -n 3 $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 # The engines, scanners, test runners and servers that the tests and the benchmarks use.
 tools: engines scanners .tools/gitea/bin/gitea .tools/api.github.com.json

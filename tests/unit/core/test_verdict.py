@@ -109,7 +109,7 @@ def test_a_clear_yes_signs_off(reply):
         "<think>\n" + BOTH + "DONE: yes",
         "[UNMET] 1 — it still prints </think>\n[MET] 2 — b\nDONE: yes",
         "DONE: no\n```\n</think>\n" + BOTH + "DONE: yes\n```",
-        render("judge", brief=BRIEF, limits=Limits()),
+        render("judge", protocol=BRIEF, limits=Limits()),
     ],
 )
 def test_anything_less_does_not(reply):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from signoff.core.decide import Stop
     from signoff.store.log import RunLog
     from signoff.workflows.deliver.rounds import Delivery
+    from signoff.workflows.trackers.records import TrackerIssue
 
 _NOT_HERE = ("max_turns", "judge", "occam", "allow_no_change", "allow_git")
 _FLAGS = {panel: {n: v for n, v in flags.items() if n not in _NOT_HERE} for panel, flags in RUN_FLAGS.items()}
