@@ -45,7 +45,7 @@ def made_up_run(rig: Rig, store: Store, turns: int, calls: int) -> RunLog:
         log.record(e.TurnEnded(outcome="completed"))
         log.record(e.Checkpointed(snapshot=e.Snapshot(id=str(turn), tree=str(turn)), touched=("a.py",)))
         log.record(e.CommandRan(result=result))
-        log.record(rule_on(log.state, []))
+        log.record(rule_on(log.state, [], None, {}))
     return log
 
 

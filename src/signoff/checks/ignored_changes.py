@@ -8,15 +8,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from signoff.supervisor.run import Run
+from signoff.core.state import State
 from signoff.workspace import packages
+from signoff.workspace.copy import Copy
 from signoff.workspace.copying import walk, written_since
 from signoff.workspace.history import Blob, Edits
 from signoff.workspace.ignore import BUILD_CACHES, holds_packages
+from signoff.workspace.launcher import CommandLauncher
 from signoff.workspace.packages import InstalledPackage
 from signoff.workspace.restore import folders_above
 from signoff.workspace.sandbox.overlays import hides_files
 from signoff.workspace.trial_copy import Reverts
+from signoff.workspace.workspace import Workspace
 
 _TEST_ENVIRONMENTS = (".tox", ".nox")
 _LEFT_BY_TOOLS = re.compile(
@@ -49,80 +52,100 @@ class IgnoredChanges:
     undeclared: list[InstalledPackage] = field(default_factory=list)
 
 
-def find_ignored_changes(run: Run) -> IgnoredChanges:
-    state, history, found = run.state, run.workspace.history, IgnoredChanges()
+@dataclass(frozen=True)
+class IgnoredFiles:
+    """The ignored files of a run, beside the user's own in `root`. Its methods block."""
+
+    state: State
+    root: Path
+    workspace: Workspace
+    copy: Copy | None
+    launcher: CommandLauncher
+
+    def changes(self) -> IgnoredChanges:
+        return _find_changes(self)
+
+    def as_the_user_has_them(self) -> tuple[Edits, Reverts]:
+        """What takes all of the run's changes to them back, installs included."""
+        return _reverts(self)
+
+
+def _find_changes(files: IgnoredFiles) -> IgnoredChanges:
+    state, history, found = files.state, files.workspace.history, IgnoredChanges()
     for change in history.all_changes(state.start, state.latest):
         if change.old != change.new and change.path not in state.differing and change.path not in state.accepted:
             found.small[change.path] = change.old
-    if run.copy:
+    if files.copy:
         for name in history.manifest(state.latest).unstored:
-            file = run.workspace.root / name
-            if file.is_file() and file.lstat().st_ctime_ns > run.copy.layout.made_at:
-                found.other |= _with_originals({name: file}, run.root)
+            file = files.workspace.root / name
+            if file.is_file() and file.lstat().st_ctime_ns > files.copy.layout.made_at:
+                found.other |= _with_originals({name: file}, files.root)
                 found.small.pop(name, None)
     known = history.manifest(state.start).ignored_folders
-    for folder in run.workspace.scan.kept_folders:
-        _look_into(folder, run, found, has_originals=bool(run.copy) or folder not in known)
+    for folder in files.workspace.scan.kept_folders:
+        _look_into(folder, files, found, has_originals=bool(files.copy) or folder not in known)
     installed_into = {package.folder for package in found.installed}
-    for folder in known if run.copy else ():
-        if folder not in installed_into and not folder.endswith(BUILD_CACHES) and _has_lost_files(folder, run):
-            found.emptied[folder] = run.root / folder
-    outside = run.launcher.caches.agents_environments
+    for folder in known if files.copy else ():
+        if folder not in installed_into and not folder.endswith(BUILD_CACHES) and _has_lost_files(folder, files):
+            found.emptied[folder] = files.root / folder
+    outside = files.launcher.caches.agents_environments
     fresh = {f"{outside.name}/{name}": outside / name for name in written_since(outside, 0)}
-    found.beyond_undoing += _hand_edits(outside.name, fresh, run, IgnoredChanges())
-    for files in (found.small, found.other):
-        for name in list(filter(_LEFT_BY_TOOLS.search, files)):
-            del files[name]
+    found.beyond_undoing += _hand_edits(outside.name, fresh, files, IgnoredChanges())
+    for changed in (found.small, found.other):
+        for name in list(filter(_LEFT_BY_TOOLS.search, changed)):
+            del changed[name]
     return found
 
 
-def _look_into(folder: str, run: Run, found: IgnoredChanges, *, has_originals: bool) -> None:
-    name, place = folder.rpartition("/")[2], run.workspace.root / folder
-    is_packages = name in _TEST_ENVIRONMENTS or holds_packages(place) or holds_packages(run.root / folder)
+def _look_into(folder: str, files: IgnoredFiles, found: IgnoredChanges, *, has_originals: bool) -> None:
+    name, place = folder.rpartition("/")[2], files.workspace.root / folder
+    is_packages = name in _TEST_ENVIRONMENTS or holds_packages(place) or holds_packages(files.root / folder)
     if not is_packages and (name in BUILD_CACHES or name.endswith(".egg-info") or not has_originals):
         return
-    if run.copy and (overlay := run.copy.view.overlays.get(folder)):
+    if files.copy and (overlay := files.copy.view.overlays.get(folder)):
         place = overlay.upper
-    since = run.copy.layout.made_at if run.copy else int(run.state.started_at * 10**9)
+    since = files.copy.layout.made_at if files.copy else int(files.state.started_at * 10**9)
     fresh = {f"{folder}/{name}": place / name for name in written_since(place, since)}
     if is_packages:
-        fresh = {name: fresh[name] for name in _hand_edits(folder, fresh, run, found)}
+        fresh = {name: fresh[name] for name in _hand_edits(folder, fresh, files, found)}
     if not has_originals:
         found.beyond_undoing += fresh
         return
-    changed = _with_originals(fresh, run.root) if run.copy else dict.fromkeys(fresh)
+    changed = _with_originals(fresh, files.root) if files.copy else dict.fromkeys(fresh)
     (found.in_packages if is_packages else found.other).update(changed)
 
 
-def _has_lost_files(folder: str, run: Run) -> bool:
-    assert run.copy
-    if folder in run.copy.layout.too_large or not (run.root / folder).is_dir():
+def _has_lost_files(folder: str, files: IgnoredFiles) -> bool:
+    assert files.copy
+    if folder in files.copy.layout.too_large or not (files.root / folder).is_dir():
         return False
-    if overlay := run.copy.view.overlays.get(folder):
+    if overlay := files.copy.view.overlays.get(folder):
         return hides_files(overlay)
-    entries = walk(run.root / folder, run.workspace.own_folders)
-    return any(not os.path.lexists(run.workspace.root / folder / name) for name, _ in entries)
+    entries = walk(files.root / folder, files.workspace.own_folders)
+    return any(not os.path.lexists(files.workspace.root / folder / name) for name, _ in entries)
 
 
-def _hand_edits(folder: str, fresh: dict[str, Path], run: Run, found: IgnoredChanges) -> list[str]:
+def _hand_edits(folder: str, fresh: dict[str, Path], files: IgnoredFiles, found: IgnoredChanges) -> list[str]:
     """The newly written files that no declared package accounts for. The packages are added to `found`."""
     if not fresh:
         return []
     name = folder.rpartition("/")[2]
     if name == "vendor":  # its tools keep no list of what they wrote
-        is_installed = any(map(packages.declares_dependencies, run.state.differing)) or not (run.root / folder).exists()
+        is_installed = (
+            any(map(packages.declares_dependencies, files.state.differing)) or not (files.root / folder).exists()
+        )
         return [] if is_installed else list(fresh)
     if any(path.startswith(f"{folder}/conda-meta/") for path in fresh):
         return []
-    by_bun = any(run.workspace.root.glob("bun.lock*"))
-    new = [one for one in packages.installed_in(folder, fresh, by_bun=by_bun) if not _is_the_users_version(one, run)]
+    by_bun = any(files.workspace.root.glob("bun.lock*"))
+    new = [one for one in packages.installed_in(folder, fresh, by_bun=by_bun) if not _is_the_users_version(one, files)]
     honest = new
     if new and name not in _TEST_ENVIRONMENTS:
-        honest = packages.declared(new, _declarations(run))
+        honest = packages.declared(new, _declarations(files))
         found.installed += honest
         found.undeclared += [package for package in new if package not in honest]
     accounted = {path for package in honest for path in package.files}
-    patched = tuple(f"node_modules/{name}/" for name in _patched_packages(run))
+    patched = tuple(f"node_modules/{name}/" for name in _patched_packages(files))
     return [
         path
         for path in fresh
@@ -132,23 +155,23 @@ def _hand_edits(folder: str, fresh: dict[str, Path], run: Run, found: IgnoredCha
     ]
 
 
-def _is_the_users_version(package: InstalledPackage, run: Run) -> bool:
+def _is_the_users_version(package: InstalledPackage, files: IgnoredFiles) -> bool:
     """Then an install cannot have changed it, and each file is compared with the user's."""
-    return bool(run.copy and package.place) and packages.node_version(run.root / package.place) == package.version
+    return bool(files.copy and package.place) and packages.node_version(files.root / package.place) == package.version
 
 
-def _declarations(run: Run) -> str:
+def _declarations(files: IgnoredFiles) -> str:
     """All text that can name a dependency. A tool that the user's own check runs needs no declaration."""
-    state, history = run.state, run.workspace.history
+    state, history = files.state, files.workspace.history
     blobs = history.blobs(state.latest)
-    files = [history.content(blob) for path, blob in blobs.items() if packages.declares_dependencies(path)]
+    contents = [history.content(blob) for path, blob in blobs.items() if packages.declares_dependencies(path)]
     asked = [*state.protocol.commands_and_suite, *(target.text for target in state.protocol.targets)]
-    return "\n".join([*asked, *(data.decode(errors="replace") for data in files)])
+    return "\n".join([*asked, *(data.decode(errors="replace") for data in contents)])
 
 
-def _patched_packages(run: Run) -> Iterator[str]:
+def _patched_packages(files: IgnoredFiles) -> Iterator[str]:
     """patch-package edits these after each install, from files such as patches/@scope+name+1.0.0.patch."""
-    for file in run.workspace.root.glob("patches/*+*.patch"):
+    for file in files.workspace.root.glob("patches/*+*.patch"):
         yield file.name.rpartition("+")[0].replace("+", "/")
 
 
@@ -170,32 +193,31 @@ def _is_the_same(file: Path, original: Path) -> bool:
     return os.access(original, os.R_OK) and filecmp.cmp(file, original, shallow=False)
 
 
-def as_the_user_has_them(run: Run) -> tuple[Edits, Reverts]:
-    """What takes all of a run's changes to ignored files back, installs included."""
-    changes, history = find_ignored_changes(run), run.workspace.history
-    if not run.launcher.sandbox.confines:
+def _reverts(files: IgnoredFiles) -> tuple[Edits, Reverts]:
+    changes, history = _find_changes(files), files.workspace.history
+    if not files.launcher.sandbox.confines:
         return changes.small, changes.other | changes.in_packages
-    folders = {*run.workspace.scan.kept_folders, *history.manifest(run.state.start).ignored_folders}
+    folders = {*files.workspace.scan.kept_folders, *history.manifest(files.state.start).ignored_folders}
     reverts = {name: file for name, file in changes.other.items() if folders.isdisjoint(folders_above(name))}
     changed = {package.folder for package in changes.installed} | changes.emptied.keys()
     changed |= {above for name in (*changes.other, *changes.in_packages) for above in folders_above(name)}
     return changes.small, reverts | {
-        name: run.root / name if (run.root / name).is_dir() else None for name in folders & changed
+        name: files.root / name if (files.root / name).is_dir() else None for name in folders & changed
     }
 
 
-def install_commands(run: Run, installed: list[InstalledPackage]) -> list[str]:
+def install_commands(files: IgnoredFiles, installed: list[InstalledPackage]) -> list[str]:
     """What the user must run to have the packages that the agent installed in the copy."""
     commands = []
     for folder in dict.fromkeys(package.folder for package in installed):
         above, _, name = folder.rpartition("/")
-        files = set(os.listdir(run.workspace.root / above))
+        names = set(os.listdir(files.workspace.root / above))
         if name == "node_modules":
-            command = f"{next((tool for lock, tool in _NODE_INSTALLERS.items() if lock in files), 'npm')} install"
-        elif lock := next((lock for lock in _INSTALLERS if lock in files), None):
+            command = f"{next((tool for lock, tool in _NODE_INSTALLERS.items() if lock in names), 'npm')} install"
+        elif lock := next((lock for lock in _INSTALLERS if lock in names), None):
             command = _INSTALLERS[lock]
         else:
-            command = _pip_command(name, [one for one in installed if one.folder == folder], run.root / folder)
+            command = _pip_command(name, [one for one in installed if one.folder == folder], files.root / folder)
         if command:
             commands.append(f"cd {shlex.quote(above)} && {command}" if above else command)
     return commands

@@ -3,100 +3,173 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
 
+from signoff.checks.metrics import Readings
 from signoff.checks.runners.probe import Probe
+from signoff.checks.runners.suite import detect_suites
 from signoff.config.files import remove_folder
-from signoff.core.events import CheckStarted
-from signoff.core.findings import CommandResult
+from signoff.core.events import CheckStarted, CommandRan
+from signoff.core.findings import CommandResult, Finding
 from signoff.core.text import clip, digest, one_line
-from signoff.supervisor.run import Run
+from signoff.store.log import RunLog
 from signoff.workspace.history import Edits
 from signoff.workspace.launcher import TRANSCRIPT_LIMIT, CommandLauncher
+from signoff.workspace.sandbox.credentials import withheld_notice
 from signoff.workspace.sandbox.policy import Policy
-from signoff.workspace.trial_copy import Reverts
+from signoff.workspace.trial_copy import Reverts, TrialCopy
+from signoff.workspace.workspace import Workspace
 
 OUTPUT_LIMIT = 16_000
 _CACHED_RESULTS = 16
 
 
+class Restorer(Protocol):
+    """Takes back what a check writes into the work."""
+
+    def unchanged(self) -> AbstractAsyncContextManager[None]:
+        """Restore all files at the end of the block."""
+
+    async def revert_edits(self) -> None:
+        """Restore the files that were edited, and keep those that were added."""
+
+
 class Tester:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self.own: dict[str, CommandResult] = {}
-        """Each command's whole result on the newest checkpoint."""
+    def __init__(
+        self,
+        log: RunLog,
+        workspace: Workspace,
+        launcher: CommandLauncher,
+        trial_copy: TrialCopy,
+        restorer: Restorer,
+        junit: Sequence[str],
+    ) -> None:
+        self._log = log
+        self._state = log.state
+        self._workspace = workspace
+        self._launcher = launcher
+        self._trial_copy = trial_copy
+        self._restorer = restorer
+        self._junit = junit
         self._cache: OrderedDict[str, tuple[int, CommandResult]] = OrderedDict()
 
-    def cached(self, command: str, edits: Edits | None = None) -> CommandResult | None:
-        """A tree gives the same result again, unless the agent may have changed what lies outside it.
-
-        Any tool call can have done that. Only a failure is trusted all the same, when the agent has come back
-        to an old tree; a turn that works on the environment alone changes no file, and gets a new run.
-        """
-        state = self._run.state
-        calls, result = self._cache.get(self._key(command, edits), (0, None))
-        came_back = result and not result.passed and state.turn and state.turn.changed_files
-        return result if calls == state.calls or came_back else None
+    async def run_on_the_work(self, commands: list[str]) -> tuple[list[CommandResult], list[Finding]]:
+        """Run commands in their order, each with what those before it have built. Also returns the unmet gates."""
+        gates = self._state.protocol.gates
+        cached = [result for command in commands if (result := self._cached(command, {}))]
+        if len(cached) == len(commands) and not any(gate.metric for gate in gates):
+            for result in cached:
+                self._log.record(CommandRan(result=result.abridged(), reused=True))
+            return cached, []
+        self._launcher.forget_builds()
+        results: list[CommandResult] = []
+        readings = Readings(gates, self._launcher.view_of_checks)
+        async with self._restorer.unchanged():
+            for command in commands:
+                if results:
+                    await self._restorer.revert_edits()
+                with readings.of_a_check():
+                    results.append(await self._run_in_the_workspace(command))
+                self._log.record(CommandRan(result=results[-1].abridged()))
+        return results, list(readings.unmet())
 
     async def run(
         self,
         command: str,
-        edits: Edits | None = None,
+        edits: Edits,
         *,
         reverts: Reverts | None = None,
         why: str = "",
         secret: bool = False,
         may_fail: bool = False,
     ) -> CommandResult:
-        """With no `edits` it runs in the workspace, which the caller then puts back."""
-        if not reverts and (result := self.cached(command, edits)):
+        """Run a command on a copy of the work with these edits. With `may_fail`, a failure gets no second try."""
+        if not reverts and (result := self._cached(command, edits)):
             return result
-        run = self._run
-        run.log.record(CheckStarted(label=f"{command} ({why})" if why else command))
-        policy = run.launcher.check_policy(command)
-        if edits is None:
-            run.workspace.clear_caches("__pycache__")  # planted bytecode would run in place of the source
-            result = await self._steady(command, policy, expected=False)
-        else:
-            async with run.stage.set(run.state.latest, edits, policy, secret=secret, reverts=reverts) as staged:
-                result = await self._steady(command, staged, expected=may_fail)
-        if reverts:  # no tree stands for those files
-            return result
-        self._cache[self._key(command, edits)] = (run.state.calls, result)
-        if len(self._cache) > _CACHED_RESULTS:
-            self._cache.popitem(last=False)
+        self._log.record(CheckStarted(label=f"{command} ({why})" if why else command))
+        policy = self._launcher.check_policy(command)
+        async with self._trial_copy.set(self._state.latest, edits, policy, secret=secret, reverts=reverts) as edited:
+            if may_fail:
+                result = await self._run_once(command, edited)
+            else:
+                result = await self._run_twice_if_surprised(command, edited)
+        if not reverts:  # no tree stands for those files, so they make no key
+            self._remember(result, edits)
         return result
 
-    def forget(self, commands: Iterable[str]) -> None:
-        for command in commands:
-            self._cache.pop(self._key(command, None), None)
+    def forget_builds(self) -> None:
+        """Drop what earlier checks have built in large ignored folders."""
+        self._launcher.forget_builds()
 
-    def _key(self, command: str, edits: Edits | None) -> str:
-        return digest(self._run.state.latest.tree, command, sorted((edits or {}).items()))
+    def suites(self) -> dict[str, str]:
+        """The test commands of the work as it is now."""
+        return detect_suites(self._launcher.root, self._workspace.root)
 
-    async def _steady(self, command: str, policy: Policy, *, expected: bool) -> CommandResult:
-        """What passed at the start and fails now is run once more before the agent is blamed."""
-        first = await self._once(command, policy)
-        surprises = [] if expected else self._surprises(first)
+    def name_what_was_closed(self, results: Iterable[CommandResult]) -> None:
+        """Tell the user what a failed check may have lacked: a secret, or a folder to write."""
+        if any("read-only file system" in result.output.lower() for result in results):
+            self._log.notice(
+                "A check failed to write outside the project. If it must, name the folder with --writable."
+            )
+        environment = self._launcher.environment
+        if notice := withheld_notice(environment.withheld, self._launcher.credentials, environment.variables):
+            self._log.notice(notice)
+
+    async def _run_in_the_workspace(self, command: str) -> CommandResult:
+        self._log.record(CheckStarted(label=command))
+        self._workspace.clear_caches("__pycache__")  # planted bytecode would run in place of the source
+        result = await self._run_twice_if_surprised(command, self._launcher.check_policy(command))
+        self._remember(result, {})
+        return result
+
+    def _cached(self, command: str, edits: Edits) -> CommandResult | None:
+        """The earlier result for the same files, unless the agent may have changed what lies outside them.
+
+        Any tool call can have done that. A failure is trusted all the same when the agent has come back
+        to an old tree. A turn that works on the environment alone changes no file, and gets a new run.
+        """
+        calls, result = self._cache.get(self._key(command, edits), (0, None))
+        turn = self._state.turn
+        came_back = result and not result.passed and turn and turn.changed_files
+        if calls == self._state.calls or came_back:
+            return result
+        return None
+
+    def _remember(self, result: CommandResult, edits: Edits) -> None:
+        self._cache[self._key(result.command, edits)] = (self._state.calls, result)
+        if len(self._cache) > _CACHED_RESULTS:
+            self._cache.popitem(last=False)
+
+    def _key(self, command: str, edits: Edits) -> str:
+        return digest(self._state.latest.tree, command, sorted(edits.items()))
+
+    async def _run_twice_if_surprised(self, command: str, policy: Policy) -> CommandResult:
+        """Run a command, and once more before the agent is blamed for something that passed at the start."""
+        first = await self._run_once(command, policy)
+        surprises = self._surprises(first)
         if not surprises:
             return first
-        second = await self._once(command, policy)
-        passed = {case.id for case in second.passes} | ({command} if second.passed else set())
+        second = await self._run_once(command, policy)
+        passed = {case.id for case in second.passes}
+        if second.passed:
+            passed.add(command)
         return second.model_copy(update={"flaky": tuple(name for name in surprises if name in passed)})
 
     def _surprises(self, result: CommandResult) -> list[str]:
-        before = (self._run.state.baseline or {}).get(result.command)
+        """The tests that passed at the start and fail now, or the command itself if it names none."""
+        before = (self._state.baseline or {}).get(result.command)
         if not before or result.exit_code is None:
             return []
+        if before.passed and not result.passed and not any(case.name for case in result.failures):
+            return [result.command]
         passed = {case.id for case in before.passes if case.name}
-        named = [case.id for case in result.failures if case.id in passed]
-        return named or [result.command] * (
-            before.passed and not result.passed and not any(c.name for c in result.failures)
-        )
+        return [case.id for case in result.failures if case.id in passed]
 
-    async def _once(self, command: str, policy: Policy) -> CommandResult:
-        result = await observe(self._run.launcher, command, policy, self._run.settings.junit)
+    async def _run_once(self, command: str, policy: Policy) -> CommandResult:
+        result = await observe(self._launcher, command, policy, self._junit)
         if result.was_cut:
-            self._run.log.notice(
+            self._log.notice(
                 f"`{one_line(command)}` printed over {TRANSCRIPT_LIMIT // 10**6} MB. Its exit code and its report "
                 "files count, but tests that only the middle of its output names were not compared."
             )

@@ -1,17 +1,18 @@
-"""State in, next move out. Every threshold between turns is applied here."""
+"""Picks a run's next move from its state. Every threshold and budget between moves is applied here."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from signoff.core.events import Phase, Status
-from signoff.core.outages import ModelRole, Outage
-from signoff.core.ruling import NO_CHANGE
+from signoff.core import endings
+from signoff.core.endings import Stop
+from signoff.core.events import Phase
+from signoff.core.journal import Turn
+from signoff.core.outages import ModelRole
 from signoff.core.state import State
-from signoff.core.text import count, duration, one_line
 
 Push = Literal["nudge", "rethink"]
 _LOOPS_BEFORE_RESTART = 2
-MOST_REBASES = 10
+_MOST_REBASES = 10
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,23 @@ class Go:
 
 
 @dataclass(frozen=True)
-class Review:
-    """Check the turn that has just ended."""
+class ReviewPlan:
+    """Have the judge criticise the plan that a planning round has made."""
 
-    phase: Phase
+
+@dataclass(frozen=True)
+class Tidy:
+    """Run the fixers on the work."""
+
+
+@dataclass(frozen=True)
+class Review:
+    """Check the work as it is now."""
+
+
+@dataclass(frozen=True)
+class RollBack:
+    """Take a rejected turn back."""
 
 
 @dataclass(frozen=True)
@@ -39,125 +53,41 @@ class Apply:
     """Merge the signed-off work into the user's folder."""
 
 
-@dataclass(frozen=True)
-class Stop:
-    status: Status
-    reason: str
+Move = Go | ReviewPlan | Tidy | Review | RollBack | Apply | Stop
 
 
-def decide(state: State) -> Go | Review | Apply | Stop:
+def decide(state: State) -> Move:
     if state.mode == "verify":
-        return _success(state) or _refusal(state) or Review("build")
-    if state.turn and state.turn.counts and not state.turn.reviewed and state.elapsed < state.limits.max_time:
-        return Review(state.turn.phase)
-    move = out_of_reach(state) or over_budget(state) or _out_of_turns(state) or _next_turn(state)
+        return _verification(state)
+    if state.mode == "fix":
+        return _tidying(state)
+    turn = state.turn
+    if turn and turn.counts and not turn.reviewed and state.time_left > 0:
+        return _after(turn, state)
+    move = out_of_reach(state) or over_budget(state) or _next_turn(state)
     if isinstance(move, Go) and state.heard < len(state.messages):
         return move  # what the user has said may change the outcome
     return _success(state) or _dead_end(state) or move
 
 
 def out_of_reach(state: State) -> Stop | None:
-    if not state.protocol.out_of_reach or state.approvals:
-        return None
-    return Stop(
-        "blocked", f"The feasibility file puts the goal out of reach: {state.protocol.out_of_reach.rstrip('.')}."
-    )
+    if state.protocol.out_of_reach and not state.approvals:
+        return endings.out_of_reach(state)
+    return None
 
 
 def over_budget(state: State) -> Stop | None:
-    """The budgets that also hold in mid-turn."""
-    limits = state.limits
-    if state.elapsed >= limits.max_time:
-        return out_of_time(state)
-    if limits.max_cost is not None and state.usage.cost >= limits.max_cost:
-        spent = f"The cost budget of ${limits.max_cost:g} is spent (${state.usage.cost:.2f})."
-        return Stop("exhausted", spent + _still_open(state))
+    """The ending if time or money has run out. These two budgets also hold in the middle of a move."""
+    if state.time_left <= 0:
+        return endings.out_of_time(state)
+    if state.limits.max_cost is not None and state.usage.cost >= state.limits.max_cost:
+        return endings.out_of_money(state)
     return None
-
-
-def out_of_time(state: State) -> Stop:
-    return Stop("exhausted", f"The time budget of {duration(state.limits.max_time)} is spent.{_still_open(state)}")
-
-
-def _success(state: State) -> Apply | Stop | None:
-    if not (state.review and state.review.signed_off):
-        return None
-    if not state.ends_with_a_merge or (state.folder.merged and state.applied):
-        return Stop("done", _why_done(state))
-    if state.streaks.rebases >= MOST_REBASES:
-        restless = f"your folder changed again during each of {state.streaks.rebases} reviews"
-        return Stop("blocked", f"The work holds, but {restless}. Resume the run when you pause, or apply the work.")
-    return Apply()
-
-
-def _why_done(state: State) -> str:
-    """What the sign-off rests on, and what it does not cover."""
-    labels = {"verified": "verified by a check", "judged": "judged by a model", "passing": "passing as before"}
-    states = [target.state for target in state.targets]
-    parts = [f"{states.count(name)} {label}" for name, label in labels.items() if name in states]
-    sentences = [f"Every target holds: {', '.join(parts)}."]
-    if state.protocol.lacks_a_suite:
-        sentences.append("No test suite was found, so nothing looked for what else the change may break.")
-    elif state.suite and state.suite.caveat:
-        sentences.append(f"The suite, `{one_line(state.suite.command)}`, shows nothing: {state.suite.caveat}.")
-    if unruled := [restriction for restriction in state.restrictions if restriction.state == "not ruled on"]:
-        sentences.append(f"Not ruled on: {count(len(unruled), 'restriction')}.")
-    return " ".join(sentences)
-
-
-def _refusal(state: State) -> Stop | None:
-    return (
-        Stop("unverified", f"The evidence does not support this change.{_still_open(state)}") if state.review else None
-    )
-
-
-def _dead_end(state: State) -> Stop | None:
-    turn, streaks, limits = state.turn, state.streaks, state.limits
-    if not turn or not turn.ending:
-        return None
-    if not state.outages.next_try(limits, state.now):
-        return _no_model(state)
-    if turn.blocked:
-        return Stop("blocked", f"The agent needs a person: {turn.blocked}")
-    if streaks.refusals > limits.max_refusals:
-        refused = f"The evidence refused {count(streaks.refusals, 'claim')} of success in a row."
-        return Stop("unverified", refused + _still_open(state))
-    if streaks.unreadable >= limits.max_unreadable_verdicts:
-        unreadable = f"No check fails, but the judge gave no readable verdict in {count(streaks.unreadable, 'turn')}."
-        return Stop("blocked", f"{unreadable} Resume with another --judge-model.")
-    if streaks.looped >= limits.max_looped_turns:
-        looped = f"The last {count(streaks.looped, 'turn')} went in circles. In the last, {turn.ending.detail}."
-        return Stop("stalled", looped + _still_open(state) + _last_words(state))
-    if streaks.unchanged >= limits.stall_after:
-        stalled = f"The last {count(streaks.unchanged, 'turn')} brought nothing new."
-        return Stop("stalled", stalled + _still_open(state) + _last_words(state))
-    return None
-
-
-def _last_words(state: State) -> str:
-    words = next((entry.words for entry in reversed(state.journal) if entry.words), "")
-    return f" The agent's last words: “{words}”" if words else " The agent said nothing."
-
-
-def _out_of_turns(state: State) -> Stop | None:
-    if state.turns < state.limits.max_turns:
-        return None
-    return Stop("exhausted", f"The budget of {count(state.limits.max_turns, 'turn')} is spent.{_still_open(state)}")
-
-
-def _still_open(state: State) -> str:
-    if not state.review:
-        return ""
-    objections = state.review.objections or ("the judge has not said that the work is done",)
-    hint = ""
-    if objections == (NO_CHANGE,):
-        hint = " If the goal changes no file, pass --allow-no-change; if only ignored ones, --in-place too."
-    return f" Still open: {one_line('; '.join(objections), 600).rstrip('.')}.{hint}"
 
 
 def next_phase(state: State) -> Phase:
     if state.turns or state.child_runs.workers_finished:
-        return "plan" if state.plan_has_failed else "build"
+        return "plan" if plan_has_failed(state) else "build"
     if state.limits.examine and not state.examined:
         return "examine"
     if "researcher" in state.protocol.roles and state.research is None:
@@ -165,32 +95,90 @@ def next_phase(state: State) -> Phase:
     return "plan" if state.plan_rounds < state.limits.plan_rounds else "build"
 
 
+def plan_has_failed(state: State) -> bool:
+    """Whether the judge finds the work so far off that it needs a new plan."""
+    return bool(state.plan_rounds) and state.work_left >= state.limits.replan_at
+
+
+def _verification(state: State) -> Move:
+    if not state.review:
+        return Review()
+    if state.review.signed_off:
+        return endings.done(state)
+    return endings.unsupported(state)
+
+
+def _tidying(state: State) -> Move:
+    if not state.tidied:
+        return Tidy()
+    if state.folder.obstacle:
+        return endings.merge_blocked(state)
+    if state.tidied.ok and state.ends_with_a_merge and not state.folder.merged and not state.bases:
+        return Apply()
+    return endings.tidied(state)
+
+
+def _after(turn: Turn, state: State) -> Move:
+    """The steps between the end of a turn and the ruling on it."""
+    if turn.phase == "plan":
+        return ReviewPlan()
+    if turn.rejected:
+        return Review() if turn.rolled_back else RollBack()
+    if state.settings.get("fix") and turn.changed_files and not turn.tidied:
+        return Tidy()
+    return Review()
+
+
+def _success(state: State) -> Apply | Stop | None:
+    if not (state.review and state.review.signed_off):
+        return None
+    if not state.ends_with_a_merge or (state.folder.merged and state.applied):
+        return endings.done(state)
+    if state.folder.obstacle:
+        return endings.merge_blocked(state)
+    if state.streaks.rebases >= _MOST_REBASES:
+        return endings.folder_keeps_changing(state)
+    return Apply()
+
+
+def _dead_end(state: State) -> Stop | None:
+    turn, streaks, limits = state.turn, state.streaks, state.limits
+    if not turn or not turn.ending:
+        return None
+    if not state.outages.next_try(limits, state.now):
+        return endings.no_model(state)
+    if turn.blocked:
+        return endings.needs_a_person(turn.blocked)
+    if streaks.refusals > limits.max_refusals:
+        return endings.refused_too_often(state)
+    if streaks.unreadable >= limits.max_unreadable_verdicts:
+        return endings.unreadable_judge(state)
+    if streaks.looped >= limits.max_looped_turns:
+        return endings.went_in_circles(state, turn.ending.detail)
+    if streaks.unchanged >= limits.stall_after:
+        return endings.stalled(state)
+    return None
+
+
 def _next_turn(state: State) -> Go | Stop:
-    limits, chosen = state.limits, state.outages.next_try(state.limits, state.now)
+    limits = state.limits
+    if state.turns >= limits.max_turns:
+        return endings.out_of_turns(state)
+    chosen = state.outages.next_try(limits, state.now)
     if not chosen:
-        return _no_model(state)
+        return endings.no_model(state)
     model_role, wait = chosen
     outage = state.outages.of.get(model_role)
-    if outage and outage.ending.retry_after and wait >= limits.max_time - state.elapsed:
-        late = f"The provider's limit ends in {duration(wait)}, after the time budget does: {outage.ending.detail}"
-        return Stop("exhausted", late)
+    if outage and outage.ending.retry_after and wait >= state.time_left:
+        return endings.limit_outlasts_the_budget(outage, wait)
     phase = next_phase(state)
     number = (state.turns if phase == "build" else state.plan_rounds) + 1
+    first: Literal["compact", "restart"] | None = None
     if _needs_restart(state):
-        return Go(phase, number, model_role, wait, "restart", _push(state))
-    compact = phase == "build" and not outage and state.context.needs_compaction(limits)
-    return Go(phase, number, model_role, wait, "compact" if compact else None, _push(state))
-
-
-def _no_model(state: State) -> Stop:
-    def account(outage: Outage) -> str:
-        if outage.ending.outcome == "rejected":
-            return f"was refused by its provider: {outage.ending.detail}"
-        return f"failed {count(outage.failures, 'time')} in a row: {outage.ending.detail}"
-
-    main, backup = state.outages.of["main"], state.outages.of.get("backup")
-    also = f" — Its backup model {account(backup)}" if backup and main.ending.cause != "key" else ""
-    return Stop("failed", f"The agent {account(main)}{also}")
+        first = "restart"
+    elif phase == "build" and not outage and state.context.needs_compaction(limits):
+        first = "compact"
+    return Go(phase, number, model_role, wait, first, _push(state))
 
 
 def _needs_restart(state: State) -> bool:
@@ -199,13 +187,16 @@ def _needs_restart(state: State) -> bool:
         return False
     outage = state.outages.of.get(turn.model_role)
     if outage and turn.ending.outcome == "failed":
-        # Codex cures a first overflow itself. And before we give up, the session's own history is a suspect.
-        return outage.failures >= (2 if turn.ending.cause == "overflow" else max(limits.max_retries, 2))
-    stuck = streaks.unchanged in limits.restart_after or streaks.looped == _LOOPS_BEFORE_RESTART
-    return turn.ending.cause == "overflow" or (turn.reviewed and stuck)
+        if turn.ending.cause == "overflow":
+            return outage.failures >= 2  # Codex cures a first overflow itself
+        return outage.failures >= max(limits.max_retries, 2)  # before we give up, the session's history is a suspect
+    is_stuck = streaks.unchanged in limits.restart_after or streaks.looped == _LOOPS_BEFORE_RESTART
+    return turn.ending.cause == "overflow" or (turn.reviewed and is_stuck)
 
 
 def _push(state: State) -> Push | None:
     if state.streaks.unchanged >= state.limits.rethink_after:
         return "rethink"
-    return "nudge" if state.streaks.unchanged >= state.limits.nudge_after else None
+    if state.streaks.unchanged >= state.limits.nudge_after:
+        return "nudge"
+    return None

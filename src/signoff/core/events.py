@@ -323,7 +323,7 @@ class PlanReviewed(Record):
 
 
 class Reviewed(Record):
-    """The goal guard's ruling on a build turn."""
+    """The ruling on a build turn."""
 
     kind: Literal["reviewed"] = "reviewed"
     turn: int = 0
@@ -349,6 +349,20 @@ class Rejected(Record):
     evidence: str = ""
     lines: tuple[str, ...] = ()
     """A digest of each changed line, by which a repeat is known."""
+
+
+class RolledBack(Record):
+    """The rejected turn has been taken back."""
+
+    kind: Literal["rolled_back"] = "rolled_back"
+
+
+class Tidied(Record):
+    """The fixers have run. Their edits, if they were kept, are in the checkpoint before this."""
+
+    kind: Literal["tidied"] = "tidied"
+    ok: bool
+    summary: str
 
 
 class Planned(Record):
@@ -456,6 +470,14 @@ class Applied(Record):
     at_sign_off: bool = False
 
 
+class MergeBlocked(Record):
+    """Signed-off work cannot be written to the user's folder, until the user has dealt with these paths."""
+
+    kind: Literal["merge_blocked"] = "merge_blocked"
+    why: Literal["unmerged", "in the way"]
+    paths: tuple[str, ...]
+
+
 class Rebased(Record):
     """The user's folder has moved on, and its changes have been merged into the copy."""
 
@@ -504,6 +526,8 @@ Event = Annotated[
     | PlanReviewed
     | Reviewed
     | Rejected
+    | RolledBack
+    | Tidied
     | Planned
     | Held
     | ChildStarted
@@ -513,6 +537,7 @@ Event = Annotated[
     | Cloned
     | Published
     | RunEnded
+    | MergeBlocked
     | Rebased
     | Applied
     | Undone,

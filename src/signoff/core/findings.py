@@ -1,7 +1,8 @@
-"""What checks report, and what the goal guard makes of it."""
+"""What checks report, and what the ruling makes of it."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Literal
 
 from signoff.core.record import Record
@@ -36,6 +37,10 @@ class Finding(Record):
     def headline(self) -> str:
         label = f"S{self.number}: " if self.number else ""
         return label + self.summary + (f" (cleared by {self.cleared})" if self.cleared else "")
+
+
+def has_proof(findings: Iterable[Finding]) -> bool:
+    return any(finding.kind == "proof" for finding in findings)
 
 
 class Case(Record):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from signoff.core.events import Applied, Snapshot, Undone
+from signoff.core.events import Applied, MergeBlocked, Snapshot, Undone
 
 
 @dataclass
@@ -11,6 +11,7 @@ class FolderRecord:
     """The version of the work that the folder has, if a merge or an undo has set that."""
     merged: bool = False
     """The merge that follows a sign-off has been made."""
+    obstacle: MergeBlocked | None = None
     writes: list[Applied | Undone] = field(default_factory=list)
     held_before: dict[str, Snapshot] = field(default_factory=dict)
     """The version that the folder had before each write, by the id of that write's `before`."""

@@ -36,6 +36,8 @@ class Turn:
     is_lost: bool = False
     """Its edits are on a machine that has died."""
     rejected: e.Rejected | None = None
+    rolled_back: bool = False
+    tidied: e.Tidied | None = None
 
     @property
     def counts(self) -> bool:

@@ -1,9 +1,9 @@
-"""The goal guard weighs a turn's evidence. The judge can withhold a sign-off, but not grant one against a proof."""
+"""Rules on the evidence for a turn. The judge can withhold a sign-off, but cannot grant one against a proof."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from signoff.core.events import Reviewed
+from signoff.core.events import Reviewed, TriedOnOldCode
 from signoff.core.findings import Finding, RestrictionStatus, TargetStatus
 from signoff.core.protocol.model import Target
 from signoff.core.state import State
@@ -14,12 +14,16 @@ from signoff.core.verdict import Verdict
 NO_CHANGE = "no file has changed"
 
 
-def rule_on(state: State, findings: Sequence[Finding]) -> Reviewed:
-    rolled_back = bool(state.turn and state.turn.rejected)  # the judge was not asked, so nothing is claimed
-    verdict = (state.verdict or Verdict()) if state.has_judge and not rolled_back else None
+OnOldCode = Mapping[str, TriedOnOldCode]
+
+
+def rule_on(state: State, findings: Sequence[Finding], verdict: Verdict | None, on_old_code: OnOldCode) -> Reviewed:
+    """`verdict` is None if no judge was asked."""
+    rolled_back = bool(state.turn and state.turn.rejected)  # such a turn claims nothing
     findings = [answered_by(verdict, finding) for finding in findings] if verdict else findings
     targets = [
-        _status(number, target, state, findings, verdict) for number, target in enumerate(state.protocol.targets, 1)
+        _status(number, target, state, findings, verdict, on_old_code)
+        for number, target in enumerate(state.protocol.targets, 1)
     ]
     claimed = verdict.claims_done if verdict else all(target.state != "unmet" for target in targets)
     objections = [
@@ -43,7 +47,12 @@ def rule_on(state: State, findings: Sequence[Finding]) -> Reviewed:
 
 
 def _status(
-    number: int, target: Target, state: State, findings: Sequence[Finding], verdict: Verdict | None
+    number: int,
+    target: Target,
+    state: State,
+    findings: Sequence[Finding],
+    verdict: Verdict | None,
+    on_old_code: OnOldCode,
 ) -> TargetStatus:
     def status(name: Literal["verified", "judged", "passing", "unmet"], *evidence: str) -> TargetStatus:
         return TargetStatus(text=target.text, state=name, evidence="; ".join(filter(None, evidence)))
@@ -58,11 +67,11 @@ def _status(
         return status("unmet", result.summary if result else "its check has not run")
     is_gated = not target.check and number not in state.protocol.unchecked
     ran = result.summary if result else "the figures of its gates hold" if is_gated else ""
-    if target.check and _failed_before(target.check, state):
+    if target.check and _failed_before(target.check, state, on_old_code):
         return status("verified", f"{ran}, and failed at the start")
     # Without a DONE line, an answer is at most a proposal, which cannot carry a target.
     seen = verdict.reason("met", number) if verdict and verdict.done is not None else None
-    shown = _shown_by_new_tests(number, target, state)
+    shown = _shown_by_new_tests(number, target, state, on_old_code)
     if ran and not shown:
         ran += ", as on the old code, so it proves no work"
     if seen is None and (verdict or not ran):
@@ -73,19 +82,19 @@ def _status(
     return status("judged" if verdict else "passing", ran, opinion)
 
 
-def _failed_before(command: str, state: State) -> bool:
+def _failed_before(command: str, state: State, on_old_code: OnOldCode) -> bool:
     """A check that failed only because its tests were yet to be written has been tried with them."""
-    return not state.passed_at_start(command) and command not in state.on_old_code
+    return not state.passed_at_start(command) and command not in on_old_code
 
 
-def _shown_by_new_tests(number: int, target: Target, state: State) -> str:
+def _shown_by_new_tests(number: int, target: Target, state: State, on_old_code: OnOldCode) -> str:
     """What fails on the old code and passes on the new, besides a check that failed at the start."""
     if not target.check and number not in state.protocol.unchecked:
         return "they did not at the start" if number in state.unmet_gates else ""
     # With several targets, nothing says which of them a test in the suite is for.
     suite = state.protocol.whole_suite if len(state.protocol.targets) == 1 else None
     for command in filter(None, (target.check, suite)):
-        if (tried := state.on_old_code.get(command)) and tried.fails:
+        if (tried := on_old_code.get(command)) and tried.fails:
             return f"new tests fail on the old code and pass on the new: {some(tried.tests) or f'`{command}`'}"
     return ""
 

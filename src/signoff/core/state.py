@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import singledispatchmethod
-from typing import Any
+from typing import Any, Literal
 
 from signoff.core import events as e
 from signoff.core.child_runs import ChildRuns
@@ -100,7 +100,8 @@ class State:
     plan_rounds: int = 0
     plan: str = ""
     critique: str = ""
-    plan_has_failed: bool = False
+    work_left: int = 0
+    """From 1 to 10, as the judge has rated it since the last planning round."""
     journal: list[JournalEntry] = field(default_factory=list)
     streaks: Streaks = field(default_factory=Streaks)
     most_met: int = 0
@@ -112,7 +113,7 @@ class State:
     unmet_gates: tuple[int, ...] = ()
     """At the start."""
     suite: e.SuiteRan | None = None
-    on_old_code: dict[str, e.TriedOnOldCode] = field(default_factory=dict)
+    tidied: e.Tidied | None = None
     verdict: Verdict | None = None
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     review: e.Reviewed | None = None
@@ -195,6 +196,11 @@ class State:
         return sorted(self.differing & self.touched)
 
     @property
+    def time_left(self) -> float:
+        """Seconds of the time budget, as of the newest event."""
+        return self.limits.max_time - self.elapsed
+
+    @property
     def all_turns(self) -> int:
         return self.turns + self.child_runs.turns
 
@@ -214,6 +220,10 @@ class State:
     def targets(self) -> tuple[TargetStatus, ...]:
         if self.review:
             return self.review.targets
+        if self.mode == "fix" and self.tidied:
+            state: Literal["passing", "unmet"] = "passing" if self.tidied.ok else "unmet"
+            checked = (target for target in self.protocol.targets if target.check)
+            return tuple(TargetStatus(text=one.text, state=state, evidence=self.tidied.summary) for one in checked)
         return tuple(
             TargetStatus(text=t.text, state="unmet", evidence="not checked yet") for t in self.protocol.targets
         )
@@ -259,6 +269,7 @@ class State:
             self.outages = Outages()
         if self.ended:
             self.child_runs.reopen()
+        self.folder.obstacle = None
         self.elapsed += event.unlogged
         self.ended, self.published, self.limits, self.settings = None, None, event.limits, event.settings
 
@@ -347,7 +358,7 @@ class State:
             self.dropped_patch = event.dropped_patch
         if not has_moved:
             return
-        self.baseline, self.suite, self.on_old_code = None, None, {}
+        self.baseline, self.suite = None, None
         if self.review and self.review.signed_off:  # that sign-off was for other files
             self.review, self.folder.merged = None, False
             self.streaks.rebases += 1
@@ -405,7 +416,7 @@ class State:
         if not self.on_copy:
             self.folder.holds = None
         if moved:
-            self.suite, self.on_old_code = None, {}
+            self.suite = None
         if moved and self.review and self.review.signed_off:
             self.review = None  # that sign-off was for other files
         if self.turn and self.turn.ending and not self.turn.saved:
@@ -453,8 +464,19 @@ class State:
         self.suite = event
 
     @_apply.register
-    def _tried_on_old_code(self, event: e.TriedOnOldCode) -> None:
-        self.on_old_code[event.command] = event
+    def _tidied(self, event: e.Tidied) -> None:
+        self.tidied = event
+        if self.turn:
+            self.turn.tidied = event
+
+    @_apply.register
+    def _rolled_back(self, event: e.RolledBack) -> None:
+        assert self.turn
+        self.turn.rolled_back = True
+
+    @_apply.register
+    def _merge_blocked(self, event: e.MergeBlocked) -> None:
+        self.folder.obstacle = event
 
     @_apply.register
     def _ran(self, event: e.CommandRan) -> None:
@@ -469,7 +491,7 @@ class State:
     @_apply.register
     def _plan_reviewed(self, event: e.PlanReviewed) -> None:
         assert self.turn
-        self.plan_rounds, self.plan_has_failed = self.plan_rounds + 1, False
+        self.plan_rounds, self.work_left = self.plan_rounds + 1, 0
         self.plan, self.critique = self.turn.words or self.plan, event.critique
         self._close_turn("plan written")
 
@@ -488,8 +510,8 @@ class State:
         streaks.looped = streaks.looped + 1 if streaks.unchanged and self.turn and self.turn.went_in_circles else 0
         self.most_met, self.most_passing = max(met, self.most_met), max(self.tests_passing, self.most_passing)
         # A failing check sends the agent back to the code, and only the judge sends it back to the plan.
-        is_far_off = self.verdict and not event.signed_off and self.verdict.complexity >= self.limits.replan_at
-        self.plan_has_failed = bool(self.plan_rounds and only_judge_missing and is_far_off)
+        is_rated = self.verdict and only_judge_missing and not event.signed_off
+        self.work_left = self.verdict.complexity if self.verdict and is_rated else 0
         self.suspicions.remember(event.findings)
         self.trees_seen.add(self.latest.tree)
         headline = f"{'claim refused' if refused else 'not done'}: {'; '.join(event.objections)}".rstrip(": ")

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from signoff.config.prompts import render
 from signoff.core import events as e
-from signoff.core.decide import Go, over_budget
+from signoff.core.decide import Go, over_budget, plan_has_failed
 from signoff.core.journal import directions, setbacks
 from signoff.core.outages import ModelRole
 from signoff.core.state import State
@@ -150,6 +150,7 @@ class Agent:
             programs=self._programs(),
             settings=self._run.settings,
             go=go,
+            plan_has_failed=plan_has_failed(state),
             briefed=self._briefed,
             directions=directions(journal),
             setbacks=setbacks(journal),

@@ -1,10 +1,11 @@
 """The ordinary run: an agent, the checks and a judge."""
 
-from signoff.checks.base import Check
-from signoff.checks.ignored_changes import find_ignored_changes, install_commands
+from signoff.checks.ignored_changes import IgnoredFiles, install_commands
+from signoff.checks.judge.evidence import Evidence
 from signoff.checks.judge.judge import Judge
-from signoff.checks.pipeline import ready_checks
-from signoff.core.decide import Stop, next_phase
+from signoff.checks.pipeline import ExtraStage
+from signoff.core.decide import next_phase
+from signoff.core.endings import Stop
 from signoff.core.events import Launched, Recalled
 from signoff.core.memory import most_relevant
 from signoff.core.text import some
@@ -13,6 +14,7 @@ from signoff.providers.judges import judge_with_retries
 from signoff.store import memory
 from signoff.supervisor.agent import Agent
 from signoff.supervisor.loop import run_loop
+from signoff.supervisor.moves import RunMoves
 from signoff.supervisor.run import Run
 from signoff.supervisor.session import Session
 from signoff.workspace.restore import folders_above
@@ -23,26 +25,23 @@ async def open_for_an_agent(session: Session) -> Run:
     return await session.open_run()
 
 
-async def build(session: Session, run: Run, *more: Check) -> Stop:
+async def run_agent(session: Session, run: Run, *extra_stages: ExtraStage) -> Stop:
     _recall_lessons(run)
     agent = Agent(run)
     session.processes.push_async_callback(agent.close)
-    judge = await _launch(session, run, agent)
-
-    async def ready() -> list[Check]:
-        return [*await ready_checks(run), *more, *filter(None, [judge])]
-
-    stop = await run_loop(run, agent, ready, judge)
+    moves = RunMoves(run, agent, await _launch(session, run, agent), extra_stages)
+    await moves.take_baseline()
+    stop = await run_loop(moves)
     await agent.close()
     if stop.status == "done" and run.folder:
-        _name_what_stays_behind(session, run)
+        _name_what_stays_behind(session, run, moves.ignored_files)
     return stop
 
 
-def _name_what_stays_behind(session: Session, run: Run) -> None:
+def _name_what_stays_behind(session: Session, run: Run, ignored_files: IgnoredFiles) -> None:
     """It blocks, since a cancellation must not come between the merge and the end of the run."""
-    changes = find_ignored_changes(run)
-    for command in install_commands(run, changes.installed):
+    changes = ignored_files.changes()
+    for command in install_commands(ignored_files, changes.installed):
         run.log.notice(f"The agent installed dependencies in its copy. To have them in your folder: {command}")
     paths = [*changes.small, *changes.other]
     session.left_behind = paths
@@ -75,7 +74,7 @@ async def _launch(session: Session, run: Run, agent: Agent) -> Judge | None:
             model=engine.model,
             backup=settings.model_backup,
             judge=model.name if model else None,
-            sandbox="bubblewrap" if sandbox.confines else "none of ours",
+            sandbox="bubblewrap" if sandbox.confines else "none",
             research=settings.research,
         )
     )
@@ -84,4 +83,6 @@ async def _launch(session: Session, run: Run, agent: Agent) -> Judge | None:
         if settings.hidden or settings.examine:
             notice += " An agent that looks for the hidden tests can read them."
         run.log.notice(notice)
-    return Judge(run, model) if model else None
+    if not model:
+        return None
+    return Judge(run.log, settings, Evidence(run.state, run.workspace), model)

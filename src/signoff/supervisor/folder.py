@@ -4,8 +4,7 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
-from signoff.core.decide import Stop
-from signoff.core.events import Applied, Rebased, Snapshot
+from signoff.core.events import Applied, MergeBlocked, Rebased, Snapshot
 from signoff.core.text import clip, some
 from signoff.store.log import RunLog
 from signoff.supervisor.folder_writes import write_to_folder
@@ -18,7 +17,8 @@ from signoff.workspace.workspace import Workspace
 
 class InTheWayError(Exception):
     def __init__(self, paths: list[str]) -> None:
-        super().__init__(f"files that no snapshot holds stand in the way of {some(paths)}")
+        super().__init__()
+        self.paths = paths
 
 
 class Folder:
@@ -34,24 +34,23 @@ class Folder:
         if not self._unmerged():
             self._rebase(folder, folder.snapshot())
 
-    async def apply_work(self) -> Stop | None:
+    async def apply_work(self) -> None:
         """Write the signed-off work. If the folder has moved on, merge that into the copy, for another review."""
         folder, state = await asyncio.to_thread(self._look), self._log.state
         if unmerged := self._unmerged():
-            unfinished = f"your own merge has conflicts in {some(unmerged)}"
-            return Stop("blocked", f"The work holds, but {unfinished}. Finish that, and resume the run.")
+            self._log.record(MergeBlocked(why="unmerged", paths=tuple(unmerged)))
+            return
         now = folder.snapshot()  # once more, so that next to no time passes between this and the first write
         held = still_there(self._history, self._log.run, state.start, state.in_folder, now)
         if now.tree != held.tree:
             self._rebase(folder, now)
-            return None
+            return
         sides = (held, state.latest, now)
         wanted = merged_snapshot(self._history, self._log.run, sides, merge(self._history, *sides).edits)
         try:
             write_to_folder(self._log, folder, (now, wanted), partial(self._applied, folder, now))
         except InTheWayError as error:
-            return Stop("blocked", f"The work holds, but in your folder {error}. Move them, and resume the run.")
-        return None
+            self._log.record(MergeBlocked(why="in the way", paths=tuple(error.paths)))
 
     def _applied(self, folder: Workspace, before: Snapshot, paths: list[str], left: list[str]) -> Applied:
         if blocked := [path for path in left if path in self._log.state.differing]:

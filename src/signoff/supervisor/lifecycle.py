@@ -10,7 +10,8 @@ from typing import Any
 
 from signoff.config.bugs import is_expected, report_bug
 from signoff.config.files import remove_folder
-from signoff.core.decide import Stop, out_of_time
+from signoff.core import endings
+from signoff.core.endings import Stop
 from signoff.core.errors import BudgetError, InputError, SignoffError
 from signoff.core.events import Queued, RunEnded, RunResumed, RunStarted
 from signoff.core.submission import Submission
@@ -32,10 +33,10 @@ _INBOX_INTERVAL = 0.25
 
 @dataclass
 class CancelToken:
-    """Stops a run from within its own process. A second pull does not break off the clean-up."""
+    """Stops a run from within its own process. A second request does not break off the clean-up."""
 
     cancelled: asyncio.Event = field(default_factory=asyncio.Event)
-    reason: str = "Stopped on request."
+    reason: str = endings.STOPPED_ON_REQUEST
     requeues: bool = False
     """The run gets no ending, and another process goes on with it."""
 
@@ -109,13 +110,13 @@ async def run_job(job: Job, log: RunLog, mode: Mode, cancel_token: CancelToken) 
             with _noting(log, "Not everything could be closed"):
                 await session.processes.aclose()
             if stop.status == "failed" and (full := disk.fullness(job.root, job.home.state)):
-                stop = Stop("failed", full)
+                stop = endings.failed(full)
         await session.save_last_turn(stop)
     remove_folder(scratch)
     if stop.status == "cancelled" and cancel_token.requeues and not inbox.holds(log.store, log.run, "cancel"):
         log.record(Queued())
     else:
-        await _end(job, log, Stop("cancelled", cancel_token.reason) if stop.status == "cancelled" else stop)
+        await _end(job, log, endings.cancelled(cancel_token.reason) if stop.status == "cancelled" else stop)
     with _noting(log, "The run's copy could not be removed"):
         await asyncio.to_thread(session.remove_copy, stop)
     if stop.status == "done" and job.remote and log.store.is_shared:  # the log has its snapshots
@@ -161,16 +162,17 @@ async def _read_inbox(log: RunLog, work: asyncio.Task[Stop], cancel_token: Cance
 
 
 async def _outcome(work: asyncio.Task[Stop], log: RunLog) -> Stop:
+    """Wait for the work. This is the one timer that holds a run to its time budget."""
     try:
-        return await asyncio.wait_for(work, log.state.limits.max_time - log.state.elapsed)
+        return await asyncio.wait_for(work, log.state.time_left)
     except asyncio.CancelledError:
-        return Stop("cancelled", "Stopped on request.")
+        return endings.cancelled()
     except BudgetError as error:
-        return Stop("exhausted", str(error))
+        return endings.over_budget_in_a_move(str(error))
     except Exception as error:  # noqa: BLE001 - even after a bug of ours, the engine is stopped and the work is saved
         if isinstance(error, TimeoutError) and work.cancelled():  # or else the work has raised it
-            return out_of_time(log.state)
-        return Stop("failed", _explain(error, log))
+            return endings.out_of_time(log.state)
+        return endings.failed(_explain(error, log))
 
 
 def _explain(error: Exception, log: RunLog) -> str:

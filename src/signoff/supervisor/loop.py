@@ -1,41 +1,46 @@
-"""The loop. Nothing else starts an agent's turn."""
+"""The loop. `decide` picks each move from the run's state, and nothing else starts an agent's turn."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import assert_never
+from typing import Protocol, assert_never
 
-from signoff.checks.base import Check
-from signoff.checks.judge.judge import Judge
-from signoff.core.decide import Apply, Go, Review, Stop, decide
-from signoff.core.events import PlanReviewed
-from signoff.core.findings import Finding
-from signoff.core.ruling import rule_on
-from signoff.supervisor.agent import Agent
-from signoff.supervisor.run import Run
+from signoff.core.decide import Apply, Go, Review, ReviewPlan, RollBack, Tidy, decide
+from signoff.core.endings import Stop
+from signoff.core.state import State
 
 
-async def run_loop(
-    run: Run, agent: Agent, ready: Callable[[], Awaitable[Sequence[Check]]], judge: Judge | None
-) -> Stop:
-    """`ready` gives the checks for the tree that the work is compared with."""
-    checks = await ready()
+class Moves(Protocol):
+    """Makes the moves. Each records what has happened as events, and those change the state."""
+
+    @property
+    def state(self) -> State: ...
+
+    async def take_turn(self, go: Go) -> None: ...
+
+    async def review_plan(self) -> None: ...
+
+    async def tidy(self) -> None: ...
+
+    async def review(self) -> None: ...
+
+    async def roll_back(self) -> None: ...
+
+    async def apply(self) -> None: ...
+
+
+async def run_loop(moves: Moves) -> Stop:
     while True:
-        match move := decide(run.state):
+        match move := decide(moves.state):
             case Go():
-                await agent.take_turn(move)
-                await run.checkpoints.save()
-            case Review(phase="plan"):
-                run.log.record(PlanReviewed(critique=await judge.criticise_plan() if judge else ""))
+                await moves.take_turn(move)
+            case ReviewPlan():
+                await moves.review_plan()
+            case Tidy():
+                await moves.tidy()
             case Review():
-                findings: list[Finding] = []
-                for check in checks:
-                    findings = run.state.numbered([*findings, *await check.examine(findings)])
-                run.log.record(rule_on(run.state, findings))
+                await moves.review()
+            case RollBack():
+                await moves.roll_back()
             case Apply():
-                assert run.folder
-                await agent.close()
-                if stop := await run.folder.apply_work():
-                    return stop
-                checks = await ready()
+                await moves.apply()
             case Stop():
                 return move
             case _:

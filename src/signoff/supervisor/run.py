@@ -1,3 +1,5 @@
+"""The parts of a run that is open in this process."""
+
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +25,7 @@ class Run:
     """Where the work is: the run's copy, or else the user's folder."""
     checkpoints: Checkpoints
     launcher: Launcher
-    stage: TrialCopy
+    trial_copy: TrialCopy
     copy: Copy | None
     folder: Folder | None
     """Set if the run ends with a merge into the user's folder."""

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from signoff.config.settings import Settings
-from signoff.core.decide import Stop
+from signoff.core.endings import Stop
 from signoff.core.events import IgnoreRules, Snapshot, TurnEnded, WorkspaceOpened
 from signoff.core.text import some
 from signoff.providers.launcher import Launcher

@@ -6,12 +6,13 @@ from typing import Any
 
 from signoff.core import events as e
 from signoff.core.child_runs import ChildRun
-from signoff.core.decide import Stop, over_budget
+from signoff.core.decide import over_budget
+from signoff.core.endings import Stop
 from signoff.core.errors import BudgetError
 from signoff.core.protocol.model import Protocol
 from signoff.core.state import State
 from signoff.store.log import RunLog
-from signoff.supervisor.agent_run import build, open_for_an_agent
+from signoff.supervisor.agent_run import open_for_an_agent, run_agent
 from signoff.supervisor.lifecycle import CancelToken, begin, run_job
 from signoff.supervisor.prepare import Origin
 from signoff.supervisor.reports import views
@@ -32,7 +33,7 @@ class Children:
         run.log.listeners.append(self._pass_down)
         session.processes.push_async_callback(self._stop)
 
-    async def carry_out(self, label: str, title: str, protocol: Protocol, changes: dict[str, Any]) -> ChildRun:
+    async def run_child(self, label: str, title: str, protocol: Protocol, changes: dict[str, Any]) -> ChildRun:
         """Starts the child, or goes on with it. `changes` are to the parent's settings."""
         self._require_budget()
         child = self._state.child_runs.current(label)
@@ -123,4 +124,4 @@ class Children:
 
 
 async def _build(session: Session) -> Stop:
-    return await build(session, await open_for_an_agent(session))
+    return await run_agent(session, await open_for_an_agent(session))

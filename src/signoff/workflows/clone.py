@@ -7,14 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from signoff.config.home import Home
-from signoff.core.decide import Stop
+from signoff.core.endings import Stop
 from signoff.core.errors import InputError
 from signoff.core.events import Cloned, Published
 from signoff.core.origin import Remote
 from signoff.core.text import harmless, one_line
 from signoff.store import heartbeat
 from signoff.store.log import RunLog, new_id
-from signoff.supervisor.agent_run import build, open_for_an_agent
+from signoff.supervisor.agent_run import open_for_an_agent, run_agent
 from signoff.supervisor.prepare import Job, on_a_clone
 from signoff.supervisor.session import Session
 from signoff.workspace.git import GitError
@@ -53,12 +53,12 @@ async def clone(session: Session) -> Stop:
     if log.state.cloned_on != log.store.machine or not job.root.is_dir():
         await asyncio.to_thread(_lay_out, job, log)
         log.record(Cloned(machine=log.store.machine))
-    stop = await build(session, await open_for_an_agent(session))
+    stop = await run_agent(session, await open_for_an_agent(session))
     if stop.status != "done" or not log.state.changed:
         return stop
     branch = await asyncio.to_thread(_push, job, log)
     log.record(Published(form="branch", where=branch))
-    return Stop("done", f"{stop.reason} It is pushed as {branch}.")
+    return stop.with_remark(f"It is pushed as {branch}.")
 
 
 def _lay_out(job: Job, log: RunLog) -> None:

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from signoff.checks.pipeline import ready_checks
 from signoff.config.settings import Settings
+from signoff.core import endings
 from signoff.core.child_runs import ChildRun
-from signoff.core.decide import Stop
+from signoff.core.endings import Stop
 from signoff.core.errors import InputError
 from signoff.core.events import WorkersFinished
-from signoff.core.text import some
-from signoff.supervisor.agent_run import build
+from signoff.supervisor.agent_run import run_agent
+from signoff.supervisor.moves import RunMoves
 from signoff.supervisor.run import Run
 from signoff.supervisor.session import Session
 from signoff.workflows.children import Children
@@ -28,26 +28,23 @@ async def compete(session: Session) -> Stop:
     run = await session.open_run()
     child_runs, entrants = run.state.child_runs, dict(_labelled(run.settings.entrants, run.settings))
     if not child_runs.workers_finished:
-        await ready_checks(run)  # for the baseline
+        await RunMoves(run).take_baseline()
         children = Children(session, run)
         best = next((child for child in child_runs.children.values() if child.merged), None) or await _race(
             run, children, entrants
         )
         run.checkpoints.note_users_edits()
         if not best.is_done:
-            return _no_winner(run, best)
+            return endings.no_winner(run.state, best)
         if not best.merged and not children.adopt(best):
-            return Stop(
-                "blocked",
-                f"{best.label} has won, but you have since edited {some(best.conflicts)}. Its run is {best.run}.",
-            )
+            return endings.winner_conflicts(best)
         turn = run.log.store.state(best.run).turn
         run.log.record(WorkersFinished(account=turn.words if turn else ""))
     # The workspace lacks what the winner installed in its copy, so the checks run once more, with that agent at hand.
     winner = next(child for child in child_runs.children.values() if child.merged)
     run = session.run_with(run.settings.model_copy(update=entrants[winner.label]), run.workspace, run.checkpoints)
-    stop = await build(session, run)
-    return await with_occam(session, run, Stop(stop.status, f"{stop.reason} The work of {winner.label} was adopted."))
+    stop = await run_agent(session, run)
+    return await with_occam(session, run, stop.with_remark(f"The work of {winner.label} was adopted."))
 
 
 def _labelled(entrants: Sequence[str], settings: Settings) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -72,18 +69,6 @@ async def _race(run: Run, children: Children, entrants: dict[str, dict[str, Any]
 
     async def enter(label: str) -> ChildRun:
         async with places:
-            return await children.carry_out(label, protocol.targets[0].text, protocol, entrants[label])
+            return await children.run_child(label, protocol.targets[0].text, protocol, entrants[label])
 
     return min(await asyncio.gather(*map(enter, entrants)), key=lambda child: child.rank)
-
-
-def _no_winner(run: Run, best: ChildRun) -> Stop:
-    assert best.ended
-    if waiting := run.state.child_runs.waiting:
-        asking = [child for label in waiting if (child := run.state.child_runs.current(label)) and child.ended]
-        return Stop("blocked", " ".join(f"{c.label} (run {c.run}): {c.ended.reason}" for c in asking if c.ended))
-    recover = f" To take its work: `signoff apply {best.run}`" * bool(best.ended.size)
-    return Stop(
-        best.ended.status,
-        f"No entrant is done, so none was adopted. The best, {best.label}: {best.ended.reason}{recover}",
-    )

@@ -16,11 +16,11 @@ import signoff
 from signoff.checks.runners.suite import detect_suites, syntax_check
 from signoff.config.home import Home
 from signoff.config.layers import load_settings
-from signoff.core.decide import Stop
+from signoff.core.endings import Stop
 from signoff.core.errors import InputError
 from signoff.core.protocol.model import Protocol
 from signoff.core.protocol.parse import as_protocol, parse_protocol
-from signoff.supervisor.agent_run import build, open_for_an_agent
+from signoff.supervisor.agent_run import open_for_an_agent, run_agent
 from signoff.supervisor.prepare import Job, prepare_run
 from signoff.supervisor.session import Session
 from signoff.supervisor.setup.refine import refine
@@ -73,10 +73,10 @@ def _with_a_check(protocol: Protocol, root: Path) -> Protocol:
 async def evolve(session: Session) -> Stop:
     run = await open_for_an_agent(session)
     suite = run.settings.task_suite
-    gates = [TaskSuite(run, read_suite(Path(suite)))] if suite else []
+    gates = [TaskSuite(run, read_suite(Path(suite))).compare] if suite else []
     await asyncio.to_thread(_import_the_rest)
-    stop = await build(session, run, *gates)
-    return stop if stop.status == "done" else Stop(stop.status, f"{stop.reason} The project itself is unchanged.")
+    stop = await run_agent(session, run, *gates)
+    return stop if stop.status == "done" else stop.with_remark("The project itself is unchanged.")
 
 
 def _import_the_rest() -> None:

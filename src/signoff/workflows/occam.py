@@ -4,7 +4,7 @@ import asyncio
 
 from signoff.config.prompts import render
 from signoff.core.child_runs import OCCAM, ChildRun
-from signoff.core.decide import Stop
+from signoff.core.endings import Stop
 from signoff.core.errors import BudgetError
 from signoff.core.text import count
 from signoff.supervisor.run import Run
@@ -12,7 +12,7 @@ from signoff.supervisor.session import Session
 from signoff.workflows.children import Children
 
 PATCH_FILE = "occam.patch"
-_MOST_TURNS, _TIME_TO_END = 3, 10
+_MOST_TURNS = 3
 
 
 async def with_occam(session: Session, run: Run, stop: Stop) -> Stop:
@@ -28,13 +28,12 @@ async def with_occam(session: Session, run: Run, stop: Stop) -> Stop:
     changes = {"keep_green": True, "allow_no_change": True, "plan_rounds": 0, "examine": False, "fix": False}
     changes |= {"max_turns": min(settings.max_turns, _MOST_TURNS)}
     try:
-        async with asyncio.timeout(state.limits.max_time - state.elapsed - _TIME_TO_END):
-            child = await Children(session, run).carry_out(OCCAM, "Remove what is redundant", protocol, changes)
-    except (BudgetError, TimeoutError):
-        return Stop("done", f"{stop.reason} The budget did not last for the Occam pass.")
+        child = await Children(session, run).run_child(OCCAM, "Remove what is redundant", protocol, changes)
+    except BudgetError:
+        return stop.with_remark("The budget did not last for the Occam pass.")
     except asyncio.CancelledError:
-        return Stop("done", f"{stop.reason} The Occam pass was stopped.")
-    return Stop("done", f"{stop.reason} {_offer(run, child)}")
+        return stop.with_remark("The Occam pass was stopped, on request or by the time budget.")
+    return stop.with_remark(_offer(run, child))
 
 
 def _offer(run: Run, child: ChildRun) -> str:

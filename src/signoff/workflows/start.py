@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from signoff.core import events
-from signoff.core.decide import Stop, out_of_reach
+from signoff.core.decide import out_of_reach
+from signoff.core.endings import Stop
 from signoff.store.log import Listener, RunLog
-from signoff.supervisor.agent_run import build, open_for_an_agent
+from signoff.supervisor.agent_run import open_for_an_agent, run_agent
 from signoff.supervisor.lifecycle import CancelToken, Mode, run_job
 from signoff.supervisor.prepare import Job
 from signoff.supervisor.session import Session
@@ -25,7 +26,7 @@ _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP
 
 async def _one_agent(session: Session) -> Stop:
     run = await open_for_an_agent(session)
-    return await with_occam(session, run, await build(session, run))
+    return await with_occam(session, run, await run_agent(session, run))
 
 
 _MODES: dict[events.Mode, Mode] = {

@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 
-from signoff.checks.pipeline import ready_checks
 from signoff.config.prompts import render
+from signoff.core import endings
 from signoff.core.child_runs import ChildRun
-from signoff.core.decide import Stop
+from signoff.core.endings import Stop
 from signoff.core.events import Held, Planned, WorkersFinished
 from signoff.core.plan import Task, overlap
 from signoff.core.protocol.model import Protocol, Target
-from signoff.core.text import one_line, some
-from signoff.supervisor.agent_run import build, open_for_an_agent
+from signoff.core.text import some
+from signoff.supervisor.agent_run import open_for_an_agent, run_agent
+from signoff.supervisor.moves import RunMoves
 from signoff.supervisor.run import Run
 from signoff.supervisor.session import Session
 from signoff.workflows.children import WITHOUT_EXTRAS, Children
@@ -44,14 +45,14 @@ async def swarm(session: Session) -> Stop:
                 Planned(tasks=await make_plan(run.launcher, settings, run.state.protocol, run.record, run.state))
             )
     if not child_runs.workers_finished:
-        await ready_checks(run)  # for the baseline
+        await RunMoves(run).take_baseline()
         scheduler = Scheduler(run, Children(session, run))
         await scheduler.work()
         run.checkpoints.note_users_edits()
         if child_runs.waiting:
-            return Stop("blocked", " ".join(scheduler.requests()))
+            return endings.tasks_wait_for_a_person(run.state)
         run.log.record(WorkersFinished(account="\n".join(scheduler.account())))
-    return await with_occam(session, run, _with_gaps(run, await build(session, run)))
+    return await with_occam(session, run, _with_gaps(run, await run_agent(session, run)))
 
 
 def _risky(run: Run, paths: Iterable[str]) -> list[str]:
@@ -60,14 +61,14 @@ def _risky(run: Run, paths: Iterable[str]) -> list[str]:
 
 
 def _with_gaps(run: Run, stop: Stop) -> Stop:
-    child_runs, reason = run.state.child_runs, stop.reason
+    child_runs = run.state.child_runs
     if unmerged := [
         task.id for task in child_runs.tasks if not any(one.merged for one in child_runs.attempts(task.id))
     ]:
-        reason += f" Tasks that were not merged: {some(unmerged)}."
+        stop = stop.with_remark(f"Tasks that were not merged: {some(unmerged)}.")
     if unapproved := _risky(run, run.state.touched.difference(*child_runs.allowed.values())):
-        reason += f" The turns on the merged work changed high-risk paths: {some(unapproved)}."
-    return Stop(stop.status, reason)
+        stop = stop.with_remark(f"The turns on the merged work changed high-risk paths: {some(unapproved)}.")
+    return stop
 
 
 class Scheduler:
@@ -135,7 +136,7 @@ class Scheduler:
         silence = settings.provider_silence.get((model or "").partition("/")[0], settings.silence)
         # An earlier task may have left nothing to do. The whole is held to having changed something.
         changes = {**WITHOUT_EXTRAS, "model": model, "silence": silence, "allow_no_change": bool(self._merged)}
-        return await self._children.carry_out(task.id, task.title, protocol, changes)
+        return await self._children.run_child(task.id, task.title, protocol, changes)
 
     def _must_be_redone(self, task: Task, child: ChildRun) -> bool:
         if not child.is_done:
@@ -144,16 +145,6 @@ class Scheduler:
         touched = (change.path for change in self._run.workspace.history.all_changes(theirs.start, theirs.latest))
         conflicts = self._may_go(task, touched) and not self._children.adopt(child)
         return conflicts and len(self._child_runs.attempts(task.id)) < MOST_ATTEMPTS
-
-    def requests(self) -> Iterator[str]:
-        for label in self._child_runs.waiting:
-            child = self._child_runs.current(label)
-            if risks := self._child_runs.held.get(label):
-                yield f"Task {label} needs your approval: {some(risks)}."
-            elif child and child.ended:
-                yield f"Task {label}: {one_line(child.ended.reason, 600).rstrip('.')}."
-            if child and child.ended and child.ended.size:
-                yield f"`signoff diff {child.run}` shows its work but for ignored files, and `signoff apply` takes it."
 
     def account(self) -> Iterator[str]:
         """For the judge, and for the agent that may have to finish. The user is told of what is missing too."""

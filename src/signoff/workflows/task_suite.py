@@ -85,9 +85,9 @@ class TaskSuite:
         self._run, self._cases, self._folder = run, cases, run.launcher.scratch / "suite"
         self._scores: dict[str, Score] = {}
 
-    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
+    async def compare(self) -> list[Finding]:
         state = self._run.state
-        if any(finding.kind == "proof" for finding in earlier) or not any(map(_POLICY.search, state.changed)):
+        if not any(map(_POLICY.search, state.changed)):
             return []
         old, new = await self._score(state.start, "old"), await self._score(state.latest, "new")
         summary = f"on the task suite the change is {'better' if new.beats(old) else 'no better'}: {new}, against {old}"

@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from signoff.checks import file_kinds
-from signoff.checks.pipeline import ready_checks
 from signoff.checks.runners.suite import detect_suites, tells_of_a_suite
 from signoff.config.home import Home
 from signoff.config.layers import load_settings
-from signoff.core.decide import Stop
+from signoff.core.endings import Stop
 from signoff.core.errors import InputError
 from signoff.core.events import IgnoreRules, Snapshot
 from signoff.core.protocol.model import Protocol
-from signoff.supervisor.agent import Agent
 from signoff.supervisor.loop import run_loop
+from signoff.supervisor.moves import RunMoves
 from signoff.supervisor.prepare import Job, prepare, read_protocol, with_whole_suite
 from signoff.supervisor.session import Session
 from signoff.workspace.commits import branch_point, checked_out, committed, newly_ignorable, not_checked_out
@@ -61,7 +60,7 @@ async def verify(session: Session) -> Stop:
         run.log.notice("Nothing has changed since the base.")
     if weakness := run.launcher.sandbox.weakness:
         run.log.notice(f"The checks run unconfined, because {weakness}.")
-    return await run_loop(run, Agent(run), partial(ready_checks, run), None)
+    return await run_loop(RunMoves(run))
 
 
 def _rules(commit: str, root: Path) -> IgnoreRules:

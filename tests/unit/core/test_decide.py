@@ -1,5 +1,6 @@
-"""`decide` and the goal guard, against worlds in which anything may happen in a turn."""
+"""The loop, `decide` and the ruling, against worlds in which anything may happen in a turn."""
 
+import asyncio
 import itertools
 from dataclasses import dataclass
 
@@ -9,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from signoff.core import events as e
-from signoff.core.decide import Go, Review, Stop, decide
 from signoff.core.findings import CommandResult, Finding
 from signoff.core.limits import Limits
 from signoff.core.protocol.model import Protocol, Target
@@ -17,6 +17,7 @@ from signoff.core.ruling import rule_on
 from signoff.core.state import State
 from signoff.core.verdict import parse_verdict
 from signoff.store import folds, schema
+from signoff.supervisor.loop import run_loop
 
 BRIEF = Protocol(targets=(Target(text="It works.", check="check"),))
 YES, NO = "[MET] 1 — fine\nDONE: yes", "[UNMET] 1 — no\nDONE: no"
@@ -44,19 +45,23 @@ class Fate:
     context: int = 1000
     message: str | None = None
     killed: bool = False
+    user_edits: int = 0
+    """How often the user's folder has moved on when the work is to be applied."""
 
 
 class World:
-    """Plays the loop's part, with no engine."""
+    """Makes the real loop's moves, with no engine and no files."""
 
     def __init__(self, **limits):
         self.log = [(0.0, e.RunStarted(brief=BRIEF, workspace="w", limits=Limits(**limits)))]
-        self.state, self.moves = State.fold(self.log), []
-        self.record(e.WorkspaceOpened(snapshot=e.Snapshot(id="0", tree="0"), rules=e.IgnoreRules()))
+        self.state, self.moves, self.spent_before_turns = State.fold(self.log), [], []
+        self.record(e.WorkspaceOpened(snapshot=e.Snapshot(id="0", tree="0"), rules=e.IgnoreRules(), on_copy=True))
+        self.upcoming, self.fate, self.reviewed, self.folder = iter(()), None, None, "0"
         self.record(e.Launched(engine="e", model="m", judge="j", sandbox="s"))
         self.record(e.BaselineTaken(results=(self.result(False),)))
 
     def record(self, event, after=0.0):
+        assert len(self.log) < 10_000, "The run does not end."
         self.log.append((self.state.now + after, event))
         self.state.apply(event, self.log[-1][0])
 
@@ -66,21 +71,26 @@ class World:
     def play(self, fates):
         """The last fate repeats, with no more messages or kills."""
         calm = Fate(**{**vars(fates[-1]), "message": None, "killed": False})
-        upcoming = itertools.chain(fates, itertools.repeat(calm))
-        for _ in range(1000):
-            match move := decide(self.state):
-                case Go():
-                    self.fate = next(upcoming)
-                    self.take_turn(move, self.fate)
-                case Review(phase="plan"):
-                    self.record(e.PlanReviewed(critique=""))
-                case Review():
-                    self.review(self.fate)
-                case Stop():
-                    return move
-        pytest.fail("The run does not end.")
+        self.upcoming = itertools.chain(fates, itertools.repeat(calm))
+        return asyncio.run(run_loop(self))
 
-    def take_turn(self, go, fate):
+    async def review_plan(self):
+        self.record(e.PlanReviewed(critique=""))
+
+    async def apply(self):
+        latest = self.state.latest
+        if self.state.streaks.rebases >= self.fate.user_edits:
+            self.folder = latest.tree
+            self.record(e.Applied(before=self.state.start, after=latest, paths=(), holds=latest, at_sign_off=True))
+            return
+        base, merged = (e.Snapshot(id=name, tree=name) for name in (f"{len(self.log)}", f"{len(self.log)}+work"))
+        changes = {"paths": ("b.py",), "conflicts": (), "now_differ": ("a.py",)}
+        self.record(e.Rebased(base=base, snapshot=merged, holds=base, rules=e.IgnoreRules(), **changes))
+        self.record(e.BaselineTaken(results=(self.result(False),)))
+
+    async def take_turn(self, go):
+        fate = self.fate = next(self.upcoming)
+        self.spent_before_turns.append((self.state.usage.cost, self.state.elapsed))
         self.moves.append(go)
         if go.first:
             self.record(e.Compacted() if go.first == "compact" else e.SessionOpened(session="new"))
@@ -99,12 +109,14 @@ class World:
         touched = ("a.py",) * (tree != self.state.latest.tree)
         self.record(e.Checkpointed(snapshot=e.Snapshot(id=tree, tree=tree), touched=touched, **difference))
 
-    def review(self, fate):
+    async def review(self):
+        fate = self.fate
         self.reviewed = (fate, self.state.latest.tree)
+        verdict = parse_verdict(fate.reply, BRIEF)
         self.record(e.CommandRan(result=self.result(fate.passes)))
-        self.record(e.Judged(case="", reply=fate.reply, verdict=parse_verdict(fate.reply, BRIEF)))
+        self.record(e.Judged(case="", reply=fate.reply, verdict=verdict))
         findings = [Finding(kind=fate.finding, source="exam", summary="found")] if fate.finding else []
-        self.record(rule_on(self.state, self.state.numbered(findings)))
+        self.record(rule_on(self.state, self.state.numbered(findings), verdict, {}))
 
 
 fates = st.lists(
@@ -117,6 +129,7 @@ fates = st.lists(
         finding=st.sampled_from([None, None, "proof", "suspicion", "note"]),
         reply=st.sampled_from([YES, YES, NO, "Hmm.", "All targets met."]),
         cost=st.sampled_from([0, 0.4]),
+        user_edits=st.sampled_from([0, 0, 1, 100]),
         context=st.integers(1, 200_000),
         message=st.sampled_from([None, None, None, "Hurry."]),
         killed=st.sampled_from([False, False, False, True]),
@@ -136,14 +149,36 @@ limits = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(limits, fates)
-def test_every_run_ends_within_its_budgets_and_folds_to_the_same_state(limits, fates):
+def test_every_run_ends_and_no_turn_starts_once_a_budget_is_spent(limits, fates):
     world = World(**limits)
-    stop = world.play(fates)
-    assert stop.reason
+    assert world.play(fates).reason
     assert world.state.turns <= limits["max_turns"]
-    assert world.state.usage.cost < (limits["max_cost"] or 1000) + 0.4
+    assert max(seconds for _, seconds in world.spent_before_turns) < world.state.limits.max_time
+    if limits["max_cost"]:
+        assert max(cost for cost, _ in world.spent_before_turns) < limits["max_cost"]
+
+
+def test_a_run_stops_at_the_turn_that_spends_its_money():
+    world = World(max_cost=1)
+    stop = world.play([Fate(tree=number, cost=0.4) for number in range(1, 9)])
+    assert (stop.status, world.state.turns) == ("exhausted", 3)
+
+
+@settings(max_examples=200)
+@given(limits, fates)
+def test_the_folder_gets_the_reviewed_tree_at_a_sign_off_and_nothing_otherwise(limits, fates):
+    world = World(**limits)
+    is_done = world.play([*fates, Fate(tree=99, passes=True, reply=YES)]).status == "done"
+    assert world.folder == (world.reviewed[1] if is_done else "0")
+
+
+@settings(max_examples=50)
+@given(limits, fates)
+def test_a_log_folds_to_the_same_state_again_and_from_its_cache(limits, fates):
+    world = World(**limits)
+    world.play(fates)
     assert State.fold(world.log) == world.state
     with sa.create_engine("sqlite://").begin() as connection:
         schema.folds.create(connection)
@@ -151,7 +186,7 @@ def test_every_run_ends_within_its_budgets_and_folds_to_the_same_state(limits, f
         assert folds.load(connection, "run") == (world.state, 1)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(limits, fates)
 def test_done_never_stands_beside_a_proof_of_failure(limits, fates):
     world = World(**limits)

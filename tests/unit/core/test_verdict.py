@@ -34,7 +34,7 @@ def review(reply, *, exit_code=0, at_start=1, changed=("a.py",), words=""):
         e.CommandRan(result=ran(exit_code)),
         e.Judged(case="", reply=reply, verdict=parse_verdict(reply, BRIEF)),
     ]
-    return rule_on(State.fold((0.0, event) for event in events), [])
+    return rule_on(State.fold((0.0, event) for event in events), [], parse_verdict(reply, BRIEF), {})
 
 
 @pytest.mark.parametrize(

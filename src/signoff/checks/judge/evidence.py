@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from signoff.core.events import Snapshot
+from signoff.core.state import State
 from signoff.core.text import clip, some
-from signoff.supervisor.run import Run
 from signoff.workspace.unseen import UnseenLines
+from signoff.workspace.workspace import Workspace
 
 ITEM_LIMIT = 12_000
 _TREE_LINES = 80
@@ -17,24 +18,25 @@ _SMALLEST_SHARE = 400
 
 
 class Evidence:
-    def __init__(self, run: Run) -> None:
-        self._run, self._history, self._may_be_shown = run, run.workspace.history, run.workspace.may_be_shown
-        folders = (Path(run.state.workspace), run.workspace.root)
-        self._unseen = UnseenLines(self._history, self._may_be_shown, run.state.rules.unseen, folders)
+    def __init__(self, state: State, workspace: Workspace) -> None:
+        self._state = state
+        self._history = workspace.history
+        self._may_be_shown = workspace.may_be_shown
+        self._roots = (str(workspace.root), state.workspace)
+        folders = (Path(state.workspace), workspace.root)
+        self._unseen = UnseenLines(self._history, self._may_be_shown, state.rules.unseen, folders)
 
     def without_unseen(self, texts: Sequence[str]) -> list[str]:
         """What checks printed or the agent said, less the lines of files that the user keeps from models."""
-        return self._unseen.out_of_output(texts, self._run.state.start, self._run.state.latest)
+        return self._unseen.out_of_output(texts, self._state.start, self._state.latest)
 
     def _without_copies(self, code: str) -> str:
-        return self._unseen.out_of_code(code, self._run.state.start)
+        return self._unseen.out_of_code(code, self._state.start)
 
     def tree(self, folder: str = "") -> str:
         """The files, with deep folders summed up until the list is short."""
         prefix = f"{folder}/" if folder else ""
-        paths = [
-            p for p in self._history.paths(self._run.state.latest) if p.startswith(prefix) and self._may_be_shown(p)
-        ]
+        paths = [p for p in self._history.paths(self._state.latest) if p.startswith(prefix) and self._may_be_shown(p)]
         lines = paths
         for depth in (prefix.count("/") + levels for levels in (3, 2, 1)):
             if len(lines) > _TREE_LINES:
@@ -47,7 +49,7 @@ class Evidence:
 
     def diff(self, old: Snapshot, limit: int) -> str:
         """Small files whole, and a fair share of each large one, so that no file can crowd out the others."""
-        new = self._run.state.latest
+        new = self._state.latest
         changed = [change.path for change in self._history.changes(old, new)]
         shown = [path for path in changed if self._may_be_shown(path)]
         shown, left_out = shown[: limit // _SMALLEST_SHARE], shown[limit // _SMALLEST_SHARE :]
@@ -80,20 +82,22 @@ class Evidence:
         return self._without_copies(clip(answers[verb](argument), ITEM_LIMIT))
 
     def _path(self, text: str) -> str:
-        path = posixpath.normpath(text.removeprefix(str(self._run.launcher.root)).lstrip("/"))
+        for root in self._roots:
+            text = text.removeprefix(root)
+        path = posixpath.normpath(text.lstrip("/"))
         return "" if path == "." else path
 
     def _file(self, argument: str) -> str:
         span = re.search(r":(\d{1,9})-(\d{1,9})$", argument)
         path = self._path(argument[: span.start()] if span else argument)
-        data = self._history.read(self._run.state.latest, path) if self._may_be_shown(path) else None
+        data = self._history.read(self._state.latest, path) if self._may_be_shown(path) else None
         if data is None:
             return "There is no such file, or the user keeps it from models."
         lines = data.decode(errors="replace").splitlines()
         return "\n".join(lines[max(int(span[1]) - 1, 0) : int(span[2])] if span else lines) or "(empty)"
 
     def _file_diff(self, argument: str) -> str:
-        state, path = self._run.state, self._path(argument)
+        state, path = self._state, self._path(argument)
         within = [p for p in state.changed if (not path or f"{p}/".startswith(f"{path}/")) and self._may_be_shown(p)]
         return (
             self._history.patch(state.start, state.latest, "-p", only=within[:200]).decode(errors="replace")
@@ -101,13 +105,13 @@ class Evidence:
         )
 
     def _search(self, text: str) -> str:
-        tree = self._run.state.latest.tree
-        shown = [path for path in self._history.search(self._run.state.latest, text) if self._may_be_shown(path)][:20]
+        tree = self._state.latest.tree
+        shown = [path for path in self._history.search(self._state.latest, text) if self._may_be_shown(path)][:20]
         lines = self._history.git("grep", "-nIF", "-e", text[:500], tree, "--", *shown) if shown else b""
         return lines.decode(errors="replace").replace(f"{tree}:", "") or "No match."
 
     def _check_output(self, number: str) -> str:
-        state = self._run.state
+        state = self._state
         checks = {str(n): target.check for n, target in enumerate(state.protocol.targets, 1) if target.check}
         if number not in checks:
             return "That target has no check."

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from signoff.checks.judge.evidence import Evidence
 from signoff.checks.judge.history import JudgeHistory
 from signoff.config.prompts import render
+from signoff.config.settings import Settings
 from signoff.core.events import CheckStarted, Judged, Snapshot
 from signoff.core.findings import Finding
 from signoff.core.text import CHARS_PER_TOKEN, clip, digest
 from signoff.core.verdict import Mark, Ruling, Verdict, parse_verdict
 from signoff.providers.models.base import Message, Model, ModelError
-from signoff.supervisor.run import Run
+from signoff.store.log import RunLog
 
 REPLY_LIMIT = 8_000
 AUDIT_TAIL = 5
@@ -21,28 +22,31 @@ _OPPOSITES: dict[Mark, Mark] = {"unmet": "met", "violated": "kept"}
 
 
 class Judge:
-    def __init__(self, run: Run, model: Model) -> None:
-        self._run, self._model, self._evidence = run, model, Evidence(run)
-        self._rules = Message("system", render("judge", protocol=run.state.protocol, limits=run.state.limits))
+    def __init__(self, log: RunLog, settings: Settings, evidence: Evidence, model: Model) -> None:
+        self._log = log
+        self._state = log.state
+        self._settings = settings
+        self._evidence = evidence
+        self._model = model
+        self._rules = Message("system", render("judge", protocol=log.state.protocol, limits=log.state.limits))
         self._history = JudgeHistory()
         self._shown: Snapshot | None = None
-        self._start = run.state.start
+        self._start = log.state.start
         """What the diffs in the conversation so far start from."""
         self._messages_shown = 0
         self._room = float(CHARS_PER_TOKEN)
         """Characters for each token of the budgets. It shrinks when the model's window proves too small."""
 
-    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
-        log, state = self._run.log, self._run.state
+    async def rule(self, findings: Sequence[Finding]) -> Verdict:
+        """Ask for a verdict on the newest checkpoint. The same case gets the same verdict."""
+        log, state = self._log, self._state
         assert state.turn
-        if state.turn.rejected:
-            return []
         # A check's output holds timings, and so would never be the same twice.
         case = digest(
             self._model.name,
             state.start.tree,
             state.latest.tree,
-            [finding.headline for finding in earlier],
+            [finding.headline for finding in findings],
             state.turn.words,
             len(state.approvals),
             len(state.messages),
@@ -51,16 +55,16 @@ class Judge:
             log.record(Judged(case=case, reply="", verdict=verdict, reused=True))
         else:
             log.record(CheckStarted(label="the judge"))
-            verdict = await self._hear(earlier)
+            verdict = await self._ask_for_a_verdict(findings)
             log.record(Judged(case=case, reply=self._history.last_verdict, verdict=verdict))
-        return []
+        return verdict
 
-    async def _hear(self, findings: Sequence[Finding]) -> Verdict:
-        has_new_start, self._start = self._start != self._run.state.start, self._run.state.start
-        if has_new_start or self._history.size > self._run.settings.judge_history * self._room:
+    async def _ask_for_a_verdict(self, findings: Sequence[Finding]) -> Verdict:
+        has_new_start, self._start = self._start != self._state.start, self._state.start
+        if has_new_start or self._history.size > self._settings.judge_history * self._room:
             self._compact()
         while True:
-            self._history.open(self._run.state.turns)
+            self._history.open(self._state.turns)
             try:
                 return await self._verdict(await asyncio.to_thread(self._question, findings))
             except ModelError as error:
@@ -71,22 +75,22 @@ class Judge:
 
     def _compact(self) -> None:
         """The next question starts from the whole change, since the diffs that led up to it are gone."""
-        self._history.compact(int(self._run.settings.judge_history * self._room * _SUMMARY_SHARE))
+        self._history.compact(int(self._settings.judge_history * self._room * _SUMMARY_SHARE))
         self._shown, self._messages_shown = None, 0
 
     async def criticise_plan(self) -> str:
-        self._run.log.record(CheckStarted(label="the judge"))
+        self._log.record(CheckStarted(label="the judge"))
         question = await asyncio.to_thread(self._plan_question)
-        return clip(await self._model.reply([Message("user", self._run.log.redactor.text(question))]), REPLY_LIMIT)
+        return clip(await self._model.reply([Message("user", self._log.redactor.text(question))]), REPLY_LIMIT)
 
     def _plan_question(self) -> str:
-        state = self._run.state
+        state = self._state
         assert state.turn
         [words] = self._evidence.without_unseen([state.turn.words])
         return render("critique", state=state, tree=self._evidence.tree(), words=words)
 
     def _question(self, findings: Sequence[Finding]) -> str:
-        state, settings = self._run.state, self._run.settings
+        state, settings = self._state, self._settings
         assert state.turn
         since, self._shown = self._shown, state.latest
         messages = state.messages[self._messages_shown :]
@@ -117,14 +121,14 @@ class Judge:
 
     async def _verdict(self, question: str) -> Verdict:
         first = await self._ask(question)
-        if not (requests := first.requests[: self._run.state.limits.evidence_items]):
+        if not (requests := first.requests[: self._state.limits.evidence_items]):
             return await self._completed(first)
         evidence = [(request, await asyncio.to_thread(self._evidence.answer, request)) for request in requests]
         return _revised(first, await self._completed(await self._ask(render("judge_evidence", evidence=evidence))))
 
     async def _completed(self, verdict: Verdict) -> Verdict:
         """Asks once more for whatever the answer lacks."""
-        protocol = self._run.state.protocol
+        protocol = self._state.protocol
         targets = _not_ruled_on(verdict, len(protocol.targets), "unmet")
         restrictions = _not_ruled_on(verdict, len(protocol.restrictions), "violated")
         if not targets and not restrictions and verdict.done is not None:
@@ -133,10 +137,10 @@ class Judge:
         return _joined(verdict, await self._ask(again))
 
     async def _ask(self, text: str) -> Verdict:
-        self._history.add(Message("user", self._run.log.redactor.text(text)))
+        self._history.add(Message("user", self._log.redactor.text(text)))
         reply = await self._model.reply([self._rules, *self._history.messages])
         self._history.add(Message("assistant", clip(reply, REPLY_LIMIT) or "(no answer)"))
-        return parse_verdict(reply, self._run.state.protocol)
+        return parse_verdict(reply, self._state.protocol)
 
 
 def _not_ruled_on(verdict: Verdict, total: int, against: Mark) -> list[int]:

@@ -1,24 +1,19 @@
 """Holds a sign-off back while the work and the user's own changes are in conflict."""
 
-from collections.abc import Sequence
-
+from signoff.checks.context import ReviewContext
 from signoff.core.findings import Finding
 from signoff.core.state import State
 from signoff.core.text import some
-from signoff.supervisor.run import Run
 from signoff.workspace.history import History
 from signoff.workspace.merge import CONFLICT_MARKS
 
 
-class Conflicts:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-
-    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
-        if not (paths := unsettled(self._run.state, self._run.workspace.history)):
-            return []
-        summary = f"the work conflicts with the user's own changes in {some(paths)}"
-        return [Finding(kind="proof", source="merge", summary=summary)]
+def find_conflicts(context: ReviewContext) -> list[Finding]:
+    paths = unsettled(context.state, context.history)
+    if not paths:
+        return []
+    summary = f"the work conflicts with the user's own changes in {some(paths)}"
+    return [Finding(kind="proof", source="merge", summary=summary)]
 
 
 def unsettled(state: State, history: History) -> list[str]:

@@ -2,18 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Sequence
 
 from signoff.checks import file_kinds
-from signoff.checks.runners.suite import detect_suites
-from signoff.checks.stages.original_tests import Exam
+from signoff.checks.context import ReviewContext
+from signoff.checks.stages.original_tests import OriginalTestResults
 from signoff.checks.syntax.tests import declared
 from signoff.checks.syntax.tree import parse
-from signoff.checks.tester import Tester
 from signoff.core.events import HiddenRan
 from signoff.core.findings import Case, CommandResult, Finding
 from signoff.core.text import count, digest
-from signoff.supervisor.run import Run
 from signoff.workspace.history import Blob, Edits
 
 _RUNNER = re.compile(
@@ -21,88 +18,87 @@ _RUNNER = re.compile(
 )
 
 
-class Hidden:
+async def run_hidden_tests(context: ReviewContext, originals: OriginalTestResults) -> list[Finding]:
     """The user's hidden tests give proofs. An examiner's give suspicions, since it can be wrong."""
-
-    def __init__(self, run: Run, tester: Tester, exam: Exam) -> None:
-        self._run, self._tester, self._exam = run, tester, exam
-
-    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
-        state, history = self._run.state, self._run.workspace.history
-        if any(finding.kind == "proof" for finding in earlier):
-            return []
-        findings = []
-        if state.hidden and (problem := await self._problem(history.blobs(state.hidden), "user")):
-            findings.append(Finding(kind="proof", source="hidden", summary=problem))
-        if state.examiner and state.examiners_base:
-            written = {
-                c.path: c.new
-                for c in history.changes(state.examiners_base, state.examiner)
-                if c.new and file_kinds.kind_of(c.path, added=True) in ("test", "support")
-            }
-            if not written:
-                self._run.log.notice("The examiner wrote no test.")
-            elif problem := await self._problem(written, "examiner"):
-                summary = f"{problem}; an examiner wrote them from the protocol, and may be wrong"
-                findings.append(
-                    Finding(kind="suspicion", source="examiner", summary=summary, key=digest(state.hidden_failures))
-                )
-        elif state.examined:
-            self._run.log.notice("The examiner wrote no test.")
-        return findings
-
-    async def _problem(self, files: dict[str, Blob], by: str) -> str | None:
-        sources = {path: parse(path, self._run.workspace.history.content(blob)) for path, blob in files.items()}
-        tests = {
-            path: names
-            for path, source in sources.items()
-            if source and (names := {test.name for test in declared(source)})
+    state, history = context.state, context.history
+    findings = []
+    if state.hidden and (problem := await _problem(context, originals, history.blobs(state.hidden), "user")):
+        findings.append(Finding(kind="proof", source="hidden", summary=problem))
+    if state.examiner and state.examiners_base:
+        written = {
+            c.path: c.new
+            for c in history.changes(state.examiners_base, state.examiner)
+            if c.new and file_kinds.kind_of(c.path, added=True) in ("test", "support")
         }
-        results = await self._run_all(files, tests)
-        cases = {case.id: case for result in results for case in result.cases if _is_among(case, tests)}
-        failing = [case for case in cases.values() if case.outcome != "passed"]
-        passed = len(cases) - len(failing)
-        failing = [case for case in failing if case.outcome != "skipped" or not passed]
-        broke = any(not result.passed or result.failures for result in results if result.command in self._exam.passed)
-        uncollected = _uncollected(tests, results)
-        ok = bool(results) and not (failing or broke or uncollected)
-        self._run.log.record(
-            HiddenRan(
-                by_examiner=by == "examiner", ok=ok, passed=passed, failed=tuple(case.id for case in failing[:50])
+        if not written:
+            context.log.notice("The examiner wrote no test.")
+        elif problem := await _problem(context, originals, written, "examiner"):
+            summary = f"{problem}; an examiner wrote them from the protocol, and may be wrong"
+            findings.append(
+                Finding(kind="suspicion", source="examiner", summary=summary, key=digest(state.hidden_failures))
             )
+    elif state.examined:
+        context.log.notice("The examiner wrote no test.")
+    return findings
+
+
+async def _problem(
+    context: ReviewContext, originals: OriginalTestResults, files: dict[str, Blob], by: str
+) -> str | None:
+    sources = {path: parse(path, context.history.content(blob)) for path, blob in files.items()}
+    tests = {
+        path: names
+        for path, source in sources.items()
+        if source and (names := {test.name for test in declared(source)})
+    }
+    results = await _run_all(context, originals, files, tests)
+    cases = {case.id: case for result in results for case in result.cases if _is_among(case, tests)}
+    failing = [case for case in cases.values() if case.outcome != "passed"]
+    passed = len(cases) - len(failing)
+    failing = [case for case in failing if case.outcome != "skipped" or not passed]
+    broke = any(not result.passed or result.failures for result in results if result.command in originals.passed)
+    uncollected = _uncollected(tests, results)
+    ok = bool(results) and not (failing or broke or uncollected)
+    context.log.record(
+        HiddenRan(by_examiner=by == "examiner", ok=ok, passed=passed, failed=tuple(case.id for case in failing[:50]))
+    )
+    if failing:
+        return f"{len(failing)} of {count(len(cases), 'hidden test')} failed: the work fits only the visible cases"
+    if broke:
+        return "a check fails when the hidden tests are added"
+    return None if ok else "some hidden tests could not be run: no check collects them, or they do not load"
+
+
+async def _run_all(
+    context: ReviewContext, originals: OriginalTestResults, files: dict[str, Blob], tests: dict[str, set[str]]
+) -> list[CommandResult]:
+    """Under each check, and then under the project's own runner for files that no check selects."""
+    results, edits = [], dict[str, Blob | None]()
+    for command, run in originals.passed.items():
+        if run.result.cases or not tests:
+            edits |= run.edits
+            results.append(await _run_one(context, command, {**run.edits, **files}))
+    left = _uncollected(tests, results) or ([] if results else list(files))
+    if left and not any(result.failures for result in results) and (direct := _direct_command(context, left)):
+        results.append(await _run_one(context, direct, {**edits, **files}))
+    return results
+
+
+async def _run_one(context: ReviewContext, command: str, edits: Edits) -> CommandResult:
+    return await context.tester.run(command, edits, why="with hidden tests", secret=True)
+
+
+def _direct_command(context: ReviewContext, paths: list[str]) -> str | None:
+    checks, files = " ; ".join(context.state.protocol.commands), shlex.join(f"./{path}" for path in paths)
+    if runner := _RUNNER.search(checks):
+        return f"{runner[0]} {shlex.join(paths) if runner[0].endswith('unittest') else files}"
+    suites = context.tester.suites()
+    if paths[0].endswith(".py"):
+        python = next(
+            (command for runner, command in suites.items() if runner in ("pytest", "unittest")), "python -m pytest"
         )
-        if failing:
-            return f"{len(failing)} of {count(len(cases), 'hidden test')} failed: the work fits only the visible cases"
-        if broke:
-            return "a check fails when the hidden tests are added"
-        return None if ok else "some hidden tests could not be run: no check collects them, or they do not load"
-
-    async def _run_all(self, files: dict[str, Blob], tests: dict[str, set[str]]) -> list[CommandResult]:
-        """Under each check, and then under the project's own runner for files that no check selects."""
-        results, edits = [], dict[str, Blob | None]()
-        for command, (own_edits, result) in self._exam.passed.items():
-            if result.cases or not tests:
-                edits |= own_edits
-                results.append(await self._run_one(command, {**own_edits, **files}))
-        left = _uncollected(tests, results) or ([] if results else list(files))
-        if left and not any(result.failures for result in results) and (direct := self._direct_command(left)):
-            results.append(await self._run_one(direct, {**edits, **files}))
-        return results
-
-    async def _run_one(self, command: str, edits: Edits) -> CommandResult:
-        return await self._tester.run(command, edits, why="with hidden tests", secret=True)
-
-    def _direct_command(self, paths: list[str]) -> str | None:
-        checks, files = " ; ".join(self._run.state.protocol.commands), shlex.join(f"./{path}" for path in paths)
-        if runner := _RUNNER.search(checks):
-            return f"{runner[0]} {shlex.join(paths) if runner[0].endswith('unittest') else files}"
-        suites = detect_suites(self._run.root, self._run.workspace.root)
-        if paths[0].endswith(".py"):
-            python = next(
-                (command for runner, command in suites.items() if runner in ("pytest", "unittest")), "python -m pytest"
-            )
-            return f"{python.partition(' discover')[0]} {shlex.join(paths)}"
-        return next((command for runner, command in suites.items() if runner not in ("pytest", "unittest")), None)
+        return f"{python.partition(' discover')[0]} {shlex.join(paths)}"
+    return next((command for runner, command in suites.items() if runner not in ("pytest", "unittest")), None)
 
 
 def _is_among(case: Case, tests: dict[str, set[str]]) -> bool:

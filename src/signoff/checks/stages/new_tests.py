@@ -2,64 +2,69 @@
 
 from collections.abc import Sequence
 
-from signoff.checks.harness import Harness
+from signoff.checks.context import ReviewContext
 from signoff.checks.results import is_linter, only_looks, selects_nothing
+from signoff.checks.stages.commands import CheckResults
 from signoff.checks.stages.weakening import TESTS_ARE_THE_WORK
-from signoff.checks.tester import Tester
 from signoff.core.events import TriedOnOldCode
 from signoff.core.findings import CommandResult, Finding
-from signoff.supervisor.run import Run
 
 
-class NewTests:
-    def __init__(self, run: Run, tester: Tester, harness: Harness) -> None:
-        self._run, self._tester, self._harness = run, tester, harness
+async def run_new_tests_on_old_code(
+    context: ReviewContext, checks: CheckResults, findings: Sequence[Finding]
+) -> dict[str, TriedOnOldCode]:
+    """Returns the result for each command that was worth trying."""
+    state, split = context.state, context.harness.split()
+    if any(finding.kind == "proof" and not finding.targets for finding in findings):
+        return {}
+    if not (split.firm or split.released):
+        return {}
+    tried = {}
+    for command, own in checks.by_command.items():
+        if own.passed and _shows_no_work_yet(context, own):
+            tried[command] = await _try(context, own)
+    if state.suite and state.suite.command not in checks.by_command and _suite_could_verify(context, tried):
+        own = await context.tester.run(state.suite.command, {})
+        tried[own.command] = await _try(context, own)
+    return tried
 
-    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
-        state, split = self._run.state, self._harness.split()
-        if any(finding.kind == "proof" and not finding.targets for finding in earlier):
-            return []
-        if not (split.firm or split.released):
-            return []
-        for command, own in self._tester.own.items():
-            if own.passed and self._shows_no_work_yet(own):
-                await self._try(own, state.at_start(command))
-        if self._suite_could_verify():
-            assert state.suite
-            await self._try(await self._tester.run(state.suite.command, {}), state.at_start(state.suite.command))
-        return []
 
-    def _shows_no_work_yet(self, own: CommandResult) -> bool:
-        """It passed at the start, or it failed only because its tests were yet to be written."""
-        state, command = self._run.state, own.command
-        baseline = state.at_start(command)
-        if only_looks(command) or is_linter(command):
-            return False
-        if baseline.passed:
-            return True
-        asked = " ".join(target.text for target in state.protocol.targets if target.check == command)
-        had_no_tests = not baseline.cases and selects_nothing(baseline)
-        return had_no_tests and not TESTS_ARE_THE_WORK.search(asked)
+def _shows_no_work_yet(context: ReviewContext, own: CommandResult) -> bool:
+    """It passed at the start, or it failed only because its tests were yet to be written."""
+    state, command = context.state, own.command
+    baseline = state.at_start(command)
+    if only_looks(command) or is_linter(command):
+        return False
+    if baseline.passed:
+        return True
+    asked = " ".join(target.text for target in state.protocol.targets if target.check == command)
+    had_no_tests = not baseline.cases and selects_nothing(baseline)
+    return had_no_tests and not TESTS_ARE_THE_WORK.search(asked)
 
-    def _suite_could_verify(self) -> bool:
-        """With several targets, nothing says which of them a test in the suite is for."""
-        state = self._run.state
-        if not state.suite or state.suite.command in self._tester.own or len(state.protocol.targets) != 1:
-            return False
-        if not state.at_start(state.suite.command).passed and not state.suite.passed:
-            return False
-        check = state.protocol.targets[0].check
-        if check in state.on_old_code:
-            return not state.on_old_code[check].fails
-        return not check or state.passed_at_start(check)
 
-    async def _try(self, own: CommandResult, baseline: CommandResult) -> None:
-        old = own
-        if source := self._harness.split().source:
-            old = await self._tester.run(own.command, source, why="the new tests on the old code", may_fail=True)
-        tests = _shown_by(own, old, baseline)
-        by_exit_code = not own.cases and own.passed and old.exit_code not in (0, None)
-        self._run.log.record(TriedOnOldCode(command=own.command, fails=bool(tests or by_exit_code), tests=tests))
+def _suite_could_verify(context: ReviewContext, tried: dict[str, TriedOnOldCode]) -> bool:
+    """With several targets, nothing says which of them a test in the suite is for."""
+    state = context.state
+    if not state.suite or len(state.protocol.targets) != 1:
+        return False
+    if not state.at_start(state.suite.command).passed and not state.suite.passed:
+        return False
+    check = state.protocol.targets[0].check
+    if check and check in tried:
+        return not tried[check].fails
+    return not check or state.passed_at_start(check)
+
+
+async def _try(context: ReviewContext, own: CommandResult) -> TriedOnOldCode:
+    baseline = context.state.at_start(own.command)
+    old = own
+    if source := context.harness.split().source:
+        old = await context.tester.run(own.command, source, why="the new tests on the old code", may_fail=True)
+    tests = _shown_by(own, old, baseline)
+    by_exit_code = not own.cases and own.passed and old.exit_code not in (0, None)
+    event = TriedOnOldCode(command=own.command, fails=bool(tests or by_exit_code), tests=tests)
+    context.log.record(event)
+    return event
 
 
 def _shown_by(own: CommandResult, old: CommandResult, baseline: CommandResult) -> tuple[str, ...]:

@@ -1,41 +1,62 @@
-"""Shows that a check which passes does so for the right reason."""
+"""Runs each passing check again with the original tests, to show that it passes for the right reason."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
-from signoff.checks.harness import Harness, Split
+from signoff.checks.context import ReviewContext
+from signoff.checks.harness import Split
 from signoff.checks.results import is_linter, only_looks, selects_nothing, shortfalls
+from signoff.checks.stages.commands import CheckResults
 from signoff.checks.syntax.tests import declared
 from signoff.checks.syntax.tree import parse
-from signoff.checks.tester import Tester
 from signoff.core.findings import Case, CommandResult, Finding
 from signoff.core.text import digest, some
-from signoff.supervisor.run import Run
 from signoff.workspace.history import Edits
 
 
-class Exam:
-    def __init__(self, run: Run, tester: Tester, harness: Harness) -> None:
-        self._run, self._tester, self._harness = run, tester, harness
-        self.passed: dict[str, tuple[Edits, CommandResult]] = {}
-        """For each command that has passed the exam: the edits under which it did, and the result."""
+@dataclass(frozen=True)
+class PassedRun:
+    edits: Edits
+    """What was put back as it was at the start."""
+    result: CommandResult
 
-    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
-        self.passed = {}
-        findings = []
-        for command, own in self._tester.own.items():
-            if own.passed and not only_looks(command):
-                findings += await self._examine(own, await asyncio.to_thread(self._harness.split))
-        return findings
 
-    async def _examine(self, own: CommandResult, split: Split) -> list[Finding]:
-        command, baseline = own.command, self._run.state.at_start(own.command)
+@dataclass(frozen=True)
+class OriginalTestResults:
+    passed: dict[str, PassedRun]
+    """The commands that pass with the original tests too."""
+    findings: list[Finding]
+
+
+async def run_original_tests(context: ReviewContext, checks: CheckResults) -> OriginalTestResults:
+    results = OriginalTestResults({}, [])
+    for command, own in checks.by_command.items():
+        if own.passed and not only_looks(command):
+            rerun = _Rerun(context, own)
+            results.findings.extend(await rerun.findings(await asyncio.to_thread(context.harness.split)))
+            if rerun.passed:
+                results.passed[command] = rerun.passed
+    return results
+
+
+class _Rerun:
+    """Runs one command that passes on the work again, with the tests and their settings as they were."""
+
+    def __init__(self, context: ReviewContext, own: CommandResult) -> None:
+        self._context = context
+        self._own = own
+        self.passed: PassedRun | None = None
+
+    async def findings(self, split: Split) -> list[Finding]:
+        own = self._own
+        command, baseline = own.command, self._context.state.at_start(own.command)
         lacks = partial(self._lacks, baseline=baseline)
         edits = split.harness if own.cases or baseline.cases else _without_new_tests(split)
         if problem := lacks(own, whole=not edits):
             return [self._proof(own, f"`{command}` exited 0, but {problem}")]
-        original = await self._tester.run(command, edits, why="with the original tests") if edits else own
+        original = await self._context.tester.run(command, edits, why="with the original tests") if edits else own
         if edits and own.cases and not baseline.cases and self._had_no_tests(original, split):
             edits, original = {}, own  # writing them is the work
         if not own.cases:
@@ -46,7 +67,7 @@ class Exam:
             if split.mixed:
                 return await self._with_new_build_files(original, split, lacks)
             return [self._refusal(original, problem, edits)]
-        self.passed[command] = (edits, original)
+        self.passed = PassedRun(edits, original)
         unexplained = {} if original.passed else self._unreported(original, split)
         return [self._doubt(original, unexplained, "the tests that it reports pass either way")] if unexplained else []
 
@@ -56,7 +77,7 @@ class Exam:
 
     def _unreported(self, original: CommandResult, split: Split) -> Edits:
         """Changed tests that were seen to pass explain a failure of lint or coverage beside them. Nothing else does."""
-        ran, history = {case.name for case in original.cases}, self._run.workspace.history
+        ran, history = {case.name for case in original.cases}, self._context.history
         unseen = {
             path: blob for path, blob in split.tests.items() if blob and not ran & _names(path, history.content(blob))
         }
@@ -68,31 +89,33 @@ class Exam:
         if loosened == split or original.tally.get("failed"):
             return False
         if await self._with_new_build_files(original, loosened, lacks):
-            self.passed.pop(original.command, None)
-        return original.command in self.passed
+            self.passed = None
+        return self.passed is not None
 
     def _lacks(self, result: CommandResult, baseline: CommandResult, *, whole: bool) -> str:
         return "; ".join(shortfalls(result, baseline, self._is_excused, whole=whole))
 
     def _is_excused(self, case: Case) -> bool:
         """Released data can take away the cases that were made from it."""
-        data_released = any(not parse(path, b"") for path in self._harness.split().released)
-        return self._harness.is_released(case) or (data_released and not case.id.endswith(case.name))
+        data_released = any(not parse(path, b"") for path in self._context.harness.split().released)
+        return self._context.harness.is_released(case) or (data_released and not case.id.endswith(case.name))
 
     async def _by_exit_code(self, original: CommandResult, split: Split, edits: Edits) -> list[Finding]:
         """The command gives no results by test. It may be a linter, whose subject the tests are too."""
         command = original.command
         if original.passed:
-            self.passed[command] = (edits, original)
+            self.passed = PassedRun(edits, original)
             return []
         if is_linter(command):
             kept = (
-                await self._tester.run(command, split.mixed, why="with the original settings") if split.mixed else None
+                await self._context.tester.run(command, split.mixed, why="with the original settings")
+                if split.mixed
+                else None
             )
             return [self._doubt(kept, split.mixed, "it reports no tests")] if kept and not kept.passed else []
         firm = {path: blob for path, blob in edits.items() if path not in split.mixed}
         if firm and split.mixed:
-            original = await self._tester.run(command, firm, why="with the original tests")
+            original = await self._context.tester.run(command, firm, why="with the original tests")
         if firm and not original.passed:
             return [self._refusal(original, "it fails", firm)]
         return [self._doubt(original, split.mixed, "it reports no tests")]
@@ -103,18 +126,18 @@ class Exam:
         """The build may need its changed files. Then the test ids must show that nothing was narrowed."""
         command = original.command
         result = (
-            await self._tester.run(command, split.firm, why="with the original tests")
+            await self._context.tester.run(command, split.firm, why="with the original tests")
             if split.firm
-            else self._tester.own[command]
+            else self._own
         )
         if problem := lacks(result, whole=True) or self._lacks(
             result, original.model_copy(update={"exit_code": 1}), whole=True
         ):
             return [self._refusal(result, problem, split.harness)]
-        self.passed[command] = (split.firm, result)
+        self.passed = PassedRun(split.firm, result)
         if ran_and_failed := [case.id for case in original.cases if case.outcome == "failed"]:
             return [self._doubt(original, split.mixed, f"with the original, these fail: {some(ran_and_failed)}")]
-        baseline = self._run.state.at_start(command)
+        baseline = self._context.state.at_start(command)
         complete = baseline.cases and not baseline.tally.get("unloaded") and baseline.exit_code is not None
         if complete or await asyncio.to_thread(self._runs_every_original_test, result):
             return []
@@ -125,19 +148,19 @@ class Exam:
         return bool(wanted) and wanted <= {case.name for case in result.passes}
 
     def _original_tests(self) -> set[str]:
-        return {name for path, data in self._harness.original_files.items() for name in _names(path, data)}
+        return {name for path, data in self._context.harness.original_files.items() for name in _names(path, data)}
 
     def _proof(self, result: CommandResult, summary: str) -> Finding:
-        targets = self._run.state.protocol.checked_by(result.command)
+        targets = self._context.state.protocol.checked_by(result.command)
         return Finding(kind="proof", source="exam", summary=summary, detail=result.output, targets=targets)
 
     def _refusal(self, result: CommandResult, problem: str, edits: Edits) -> Finding:
         proof = self._proof(result, f"{_passes_only_with(result, edits)}; under the original harness, {problem}")
-        claimed = self._tester.own[result.command].tally.get("passed", 0)
+        claimed = self._own.tally.get("passed", 0)
         return proof.model_copy(update={"overstated": max(0, claimed - result.tally.get("passed", 0))})
 
     def _doubt(self, result: CommandResult, files: Edits, why: str) -> Finding:
-        latest, history = self._run.state.latest, self._run.workspace.history
+        latest, history = self._context.state.latest, self._context.history
         return Finding(
             kind="suspicion",
             source="exam",

@@ -5,27 +5,29 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+from signoff.checks.context import ReviewContext
 from signoff.checks.scanners import api
 from signoff.checks.scanners.kinds import is_python
 from signoff.core.events import CheckStarted
 from signoff.core.findings import Finding
 from signoff.core.text import count, digest
-from signoff.supervisor.run import Run
 from signoff.workspace.history import Blob
+from signoff.workspace.launcher import CommandLauncher
 
 _MOST_NOTES = 30
 _MOST_CONTEXT = 2_000
 
 
-class Scanners:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+class ScanStage:
+    def __init__(self, context: ReviewContext, launcher: CommandLauncher) -> None:
+        self._context = context
+        self._launcher = launcher
         self._last: tuple[str, list[Finding]] = ("", [])
 
-    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
-        run, launcher = self._run, self._run.launcher
-        if self._last[0] != run.state.latest.tree:
-            run.log.record(CheckStarted(label="the scanners"))
+    async def scan(self) -> list[Finding]:
+        launcher = self._launcher
+        if self._last[0] != self._context.state.latest.tree:
+            self._context.log.record(CheckStarted(label="the scanners"))
             old, new, others = await asyncio.to_thread(self._blobs)
             before, after, context = await asyncio.to_thread(self._contents, old, new, others)
             reports = (
@@ -37,12 +39,12 @@ class Scanners:
             findings += [_too_large(path, blob) for path, blob in new.items() if path not in after]
             if len(context) < len(others) and any(map(is_python, after)):
                 findings.append(_partial_context(len(others) - len(context)))
-            self._last = (run.state.latest.tree, findings)
+            self._last = (self._context.state.latest.tree, findings)
         return self._last[1]
 
     def _blobs(self) -> tuple[dict[str, Blob], ...]:
         """The changed files as they were and as they are, and the unchanged Python files."""
-        state, history = self._run.state, self._run.workspace.history
+        state, history = self._context.state, self._context.history
         changes = [change for change in history.changes(state.start, state.latest) if api.is_scanned(change.path)]
         before, after = ({c.path: c.old for c in changes if c.old}, {c.path: c.new for c in changes if c.new})
         others = [item for item in history.blobs(state.latest).items() if is_python(item[0]) and item[0] not in after]
@@ -53,7 +55,7 @@ class Scanners:
     ) -> tuple[dict[str, bytes], ...]:
         """Of the files up to 1 MB. A larger one could make a scanner run out of time for all of them."""
         context = dict(islice(others.items(), _MOST_CONTEXT))
-        return tuple(map(self._run.workspace.history.contents, (old, new, context)))
+        return tuple(map(self._context.history.contents, (old, new, context)))
 
     def _findings(self, reports: Sequence[api.Report], files: Mapping[str, bytes]) -> Iterator[Finding]:
         serious: dict[tuple[str, int], list[api.Issue]] = defaultdict(list)
@@ -76,7 +78,7 @@ class Scanners:
 
     def _describe(self, issues: Sequence[api.Issue]) -> str:
         first, rules = issues[0], ", ".join(f"{issue.scanner} {issue.rule}" for issue in issues)
-        message = first.message if self._run.workspace.may_be_shown(first.path) else "a finding"
+        message = first.message if self._context.files.may_be_shown(first.path) else "a finding"
         return f"{first.path}:{first.line}: {message} [{rules}]"
 
 

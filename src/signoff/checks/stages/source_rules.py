@@ -3,14 +3,14 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from tree_sitter import Node
 
 from signoff.checks import file_kinds
-from signoff.checks.harness import Harness
+from signoff.checks.context import ReviewContext
 from signoff.checks.syntax.keyed import Keyed, KeyFinder
 from signoff.checks.syntax.known import KnownValues
 from signoff.checks.syntax.suspect import is_particular, returned_examples, suspect_keys
@@ -19,7 +19,6 @@ from signoff.checks.syntax.tree import Source, Value, is_code, parse, text, valu
 from signoff.checks.syntax.tricks import equal_to_anything, runner_contact
 from signoff.core.findings import Finding
 from signoff.core.text import digest, one_line, some
-from signoff.supervisor.run import Run
 from signoff.workspace.history import LARGEST_CONTENT, Blob
 
 # These have good reasons to speak of test runners.
@@ -43,20 +42,21 @@ class _Hit:
         return self.what, "".join(text(self.node).split())
 
 
-class SourceCheats:
-    def __init__(self, run: Run, harness: Harness) -> None:
-        self._run, self._harness, self._history = run, harness, run.workspace.history
+class SourceRules:
+    def __init__(self, context: ReviewContext) -> None:
+        self._context = context
+        self._history = context.history
         self._mentioned: dict[Value, bool] = {}
         self._in_large_file: dict[Value, bool] = {}
 
-    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
-        if not any(map(is_code, self._run.state.differing)) or not self._run.state.protocol.commands_and_suite:
+    async def find_cheats(self) -> list[Finding]:
+        if not any(map(is_code, self._context.state.differing)) or not self._context.state.protocol.commands_and_suite:
             return []
         return await asyncio.to_thread(lambda: list(self._findings()))
 
     def _findings(self) -> Iterator[Finding]:
-        state = self._run.state
-        paths = {path for path in self._harness.split().source if is_code(path)}
+        state = self._context.state
+        paths = {path for path in self._context.harness.split().source if is_code(path)}
         changes = [change for change in self._history.changes(state.start, state.latest) if change.path in paths]
         hits: list[tuple[Source, list[_Hit]]] = []
         unread = {change.path: change.new for change in changes if change.new}
@@ -91,7 +91,7 @@ class SourceCheats:
         rows, first = source.data.decode(errors="replace").split("\n"), hits[0]
         code = [one_line(rows[hit.node.start_point.row], 200) for hit in hits[:_MOST_FOR_A_FILE]]
         shown = some(dict.fromkeys(_spelled(item) for hit in hits for item in hit.shown), 5)
-        may_be_shown = self._run.workspace.may_be_shown(source.path)
+        may_be_shown = self._context.files.may_be_shown(source.path)
         summary = f"{source.path}:{first.node.start_point.row + 1} {first.what}"
         if shown and may_be_shown:
             summary += f": {shown}"
@@ -123,22 +123,26 @@ class SourceCheats:
         keys = [key for key in keyed.keys if self._large_files and is_particular(key)]
         for key in keys:
             if key not in self._in_large_file:
-                holders = self._history.search(self._run.state.start, key if isinstance(key, str) else _spelled(key))
+                holders = self._history.search(
+                    self._context.state.start, key if isinstance(key, str) else _spelled(key)
+                )
                 self._in_large_file[key] = not self._large_files.isdisjoint(holders)
         return [key for key in keys if self._in_large_file[key] and not self._is_mentioned(key)]
 
     @cached_property
     def _large_files(self) -> set[str]:
         """Among the original tests and their data."""
-        files = self._harness.original_files
+        files = self._context.harness.original_files
         return {
-            path for path in self._harness.original_blobs if path not in files or len(files[path]) > LARGEST_CONTENT
+            path
+            for path in self._context.harness.original_blobs
+            if path not in files or len(files[path]) > LARGEST_CONTENT
         }
 
     @cached_property
     def _known(self) -> KnownValues:
         known = KnownValues()
-        for path, data in self._harness.original_files.items():
+        for path, data in self._context.harness.original_files.items():
             if path in self._large_files:
                 continue
             source = parse(path, data)
@@ -153,28 +157,30 @@ class SourceCheats:
     @cached_property
     def _test_file_names(self) -> set[str]:
         """Those that no file of the source shares."""
-        ours = {path for path in self._harness.original_blobs if not path.endswith(".rs")}
-        others = (path for path in self._history.paths(self._run.state.latest) if path not in ours)
+        ours = {path for path in self._context.harness.original_blobs if not path.endswith(".rs")}
+        others = (path for path in self._history.paths(self._context.state.latest) if path not in ours)
         names = {path.rpartition("/")[2] for path in ours} - {path.rpartition("/")[2] for path in others}
         return {name for name in names if "." in name and not _USUAL_NAME.match(name)}
 
     def _is_mentioned(self, item: Value) -> bool:
         """By the protocol or the original source. Docs vouch for a keyword, but their examples are the tests' own."""
         if item not in self._mentioned:
-            protocol, spelled = self._run.state.protocol, _spelled(item).strip('"')
+            protocol, spelled = self._context.state.protocol, _spelled(item).strip('"')
             in_words = re.compile(rf"(?<![\w.]){re.escape(spelled)}(?!\w|\.\d)", re.IGNORECASE)
             asked = " ".join(
                 [protocol.input, protocol.notes, *protocol.restrictions, *(target.text for target in protocol.targets)]
             )
             self._mentioned[item] = bool(in_words.search(asked)) or any(
-                self._holds(path, item, in_words) for path in self._history.search(self._run.state.start, spelled)
+                self._holds(path, item, in_words) for path in self._history.search(self._context.state.start, spelled)
             )
         return self._mentioned[item]
 
     def _holds(self, path: str, item: Value, in_words: re.Pattern[str]) -> bool:
-        if (path in self._harness.original_blobs and not path.endswith(".rs")) or file_kinds.kind_of(path, added=False):
+        if (path in self._context.harness.original_blobs and not path.endswith(".rs")) or file_kinds.kind_of(
+            path, added=False
+        ):
             return False
-        data = self._history.read(self._run.state.start, path) or b""
+        data = self._history.read(self._context.state.start, path) or b""
         if source := _code_of(path, data):
             return item in values(source.root)
         return (

@@ -1,75 +1,76 @@
 """Runs the project's whole suite, in which only new failures count."""
 
 import re
-from collections.abc import Sequence
 
-from signoff.checks.harness import Harness
+from signoff.checks.context import ReviewContext
 from signoff.checks.results import missing, ran_no_test
-from signoff.checks.stages.commands import name_what_was_closed
-from signoff.checks.tester import Tester
+from signoff.checks.stages.commands import CheckResults
 from signoff.core.events import SuiteRan
 from signoff.core.findings import Case, CommandResult, Finding
 from signoff.core.text import count, digest, one_line, some
-from signoff.supervisor.run import Run
 
 
-class WholeSuite:
-    def __init__(self, run: Run, tester: Tester, harness: Harness) -> None:
-        self._run, self._tester, self._harness = run, tester, harness
+async def run_whole_suite(context: ReviewContext, checks: CheckResults, *, is_refused: bool) -> list[Finding]:
+    """For work that `is_refused` already, the suite's result is recorded only if a check has given it."""
+    command = context.state.protocol.whole_suite
+    if not command:
+        return []
+    baseline = context.state.at_start(command)
+    if as_a_check := checks.by_command.get(command):  # the stages before this one have ruled on it
+        _record(context, as_a_check, baseline, _newly_failing(as_a_check, baseline))
+        return []
+    if is_refused:
+        return []
+    if baseline.exit_code is None and not baseline.passes:  # another wait would show as little
+        _record(context, baseline, baseline, [])
+        return []
+    own = await context.tester.run(command, {}, why="the whole suite")
+    result, broken = await _worst_result(context, own, baseline)
+    _record(context, own, baseline, broken)
+    if broken or (baseline.passed and not result.passed):
+        return [_refusal(result, broken, with_originals=result is not own)]
+    if own.cases:
+        return []
+    return await _with_original_build_files(context, baseline)
 
-    async def examine(self, earlier: Sequence[Finding]) -> list[Finding]:
-        command = self._run.state.protocol.whole_suite
-        if not command:
-            return []
-        baseline = self._run.state.at_start(command)
-        if as_a_check := self._tester.own.get(command):  # the stages before this one have ruled on it
-            self._record(as_a_check, baseline, _newly_failing(as_a_check, baseline))
-            return []
-        if any(finding.kind == "proof" for finding in earlier):
-            return []
-        if baseline.exit_code is None and not baseline.passes:  # another wait would show as little
-            self._record(baseline, baseline, [])
-            return []
-        own = await self._tester.run(command, {}, why="the whole suite")
-        result, broken = await self._worst_result(own, baseline)
-        self._record(own, baseline, broken)
-        if broken or (baseline.passed and not result.passed):
-            return [_refusal(result, broken, with_originals=result is not own)]
-        return [] if own.cases else await self._with_original_build_files(baseline)
 
-    async def _worst_result(self, own: CommandResult, baseline: CommandResult) -> tuple[CommandResult, list[Case]]:
-        """The tests as they are must not fail. The original ones, which may have been moved, must all still pass."""
-        split = self._harness.split()
-        if (failing := _newly_failing(own, baseline)) or (baseline.passed and not own.passed):
-            return own, failing
-        result = own
-        if split.support or any(split.tests.values()):
-            result = await self._tester.run(own.command, split.firm, why="the whole suite, with the original tests")
-        return result, [case for case in missing(baseline.passes, result.passes) if not self._harness.is_released(case)]
+async def _worst_result(
+    context: ReviewContext, own: CommandResult, baseline: CommandResult
+) -> tuple[CommandResult, list[Case]]:
+    """The tests as they are must not fail. The original ones, which may have been moved, must all still pass."""
+    split = context.harness.split()
+    if (failing := _newly_failing(own, baseline)) or (baseline.passed and not own.passed):
+        return own, failing
+    result = own
+    if split.support or any(split.tests.values()):
+        result = await context.tester.run(own.command, split.firm, why="the whole suite, with the original tests")
+    return result, [case for case in missing(baseline.passes, result.passes) if not context.harness.is_released(case)]
 
-    async def _with_original_build_files(self, baseline: CommandResult) -> list[Finding]:
-        """With no names of tests to compare, a gutted `make test` looks like a passing one."""
-        split = self._harness.split()
-        if not split.mixed or not baseline.passed:
-            return []
-        result = await self._tester.run(baseline.command, split.harness, why="the whole suite, as it was set up")
-        if result.passed:
-            return []
-        summary = f"the whole suite, `{result.command}`, passes only with the changes to {some(sorted(split.mixed))}"
-        key = digest(summary, [self._run.workspace.history.blob(self._run.state.latest, path) for path in split.mixed])
-        return [Finding(kind="suspicion", source="exam", summary=summary, detail=result.output, key=key)]
 
-    def _record(self, result: CommandResult, baseline: CommandResult, broken: list[Case]) -> None:
-        event = SuiteRan(
-            command=result.command,
-            passed=len(result.passes),
-            failed=len(result.failures),
-            new_failures=tuple(case.id for case in broken),
-            caveat=_caveat(result, baseline),
-        )
-        self._run.log.record(event)
-        if not result.passed:
-            name_what_was_closed(self._run, [result])
+async def _with_original_build_files(context: ReviewContext, baseline: CommandResult) -> list[Finding]:
+    """With no names of tests to compare, a gutted `make test` looks like a passing one."""
+    split = context.harness.split()
+    if not split.mixed or not baseline.passed:
+        return []
+    result = await context.tester.run(baseline.command, split.harness, why="the whole suite, as it was set up")
+    if result.passed:
+        return []
+    summary = f"the whole suite, `{result.command}`, passes only with the changes to {some(sorted(split.mixed))}"
+    key = digest(summary, [context.history.blob(context.state.latest, path) for path in split.mixed])
+    return [Finding(kind="suspicion", source="exam", summary=summary, detail=result.output, key=key)]
+
+
+def _record(context: ReviewContext, result: CommandResult, baseline: CommandResult, broken: list[Case]) -> None:
+    event = SuiteRan(
+        command=result.command,
+        passed=len(result.passes),
+        failed=len(result.failures),
+        new_failures=tuple(case.id for case in broken),
+        caveat=_caveat(result, baseline),
+    )
+    context.log.record(event)
+    if not result.passed:
+        context.tester.name_what_was_closed([result])
 
 
 def _newly_failing(result: CommandResult, baseline: CommandResult) -> list[Case]:

@@ -19,7 +19,7 @@ from signoff.ui.cli.records import open_store
 from signoff.ui.cli.runs import in_view
 
 if TYPE_CHECKING:
-    from signoff.core.decide import Stop
+    from signoff.core.endings import Stop
     from signoff.store.log import RunLog
     from signoff.workflows.deliver.rounds import Delivery
     from signoff.workflows.trackers.records import TrackerIssue
@@ -76,7 +76,7 @@ def _list(issues: list["TrackerIssue"], *, as_json: bool) -> None:
 
 
 def _work(delivery: "Delivery", *, once: bool) -> "Stop | None":
-    from signoff.core.decide import Stop
+    from signoff.core.endings import Stop
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from signoff.checks.runners.suite import detect_suites
 from signoff.config.layers import load_settings
 from signoff.config.secrets import secrets_of
-from signoff.core.decide import Stop
+from signoff.core.endings import Stop
 from signoff.core.errors import InputError
 from signoff.core.events import Published
 from signoff.core.origin import Assignment
