@@ -15,9 +15,9 @@ async def take_baseline(context: ReviewContext, ignored_files: IgnoredFiles) -> 
     """The workspace may hold the work already: in `verify`, and once the user's folder has moved on."""
     state, tester = context.state, context.tester
     commands = state.protocol.commands_and_suite
-    edits = {change.path: change.new for change in context.history.changes(state.latest, state.start)}
+    edits = {change.path: change.new for change in context.history.changes(state.work.latest, state.work.start)}
     reverts: Reverts = {}
-    if state.bases:  # what the agent has installed or built by now was not there before the work
+    if state.work.bases:  # what the agent has installed or built by now was not there before the work
         ignored_edits, reverts = await asyncio.to_thread(ignored_files.as_the_user_has_them)
         edits |= ignored_edits
     if edits or reverts:
@@ -25,19 +25,19 @@ async def take_baseline(context: ReviewContext, ignored_files: IgnoredFiles) -> 
         results = [await tester.run(one, edits, reverts=reverts, why="before the change") for one in commands]
         for result in results:
             context.log.record(CommandRan(result=result.abridged()))
-        unmet_gates = state.unmet_gates
+        unmet_gates = state.reviews.unmet_gates
     else:
         results, unmet = await tester.run_on_the_work(commands)
         unmet_gates = tuple(number for finding in unmet for number in finding.targets)
     context.log.record(BaselineTaken(results=tuple(results), unmet_gates=unmet_gates))
-    if state.has_agent and not state.bases:
+    if state.has_agent and not state.work.bases:
         for remark in _remarks(state):
             context.log.notice(remark)
 
 
 def _remarks(state: State) -> Iterator[str]:
     for number, target in enumerate(state.protocol.targets, 1):
-        result = state.results.get(target.check or "")
+        result = state.reviews.results.get(target.check or "")
         if result and result.passed:
             yield f"The check of target {number} passes before any work, so only a new test can verify it."
         elif result and result.lacks_a_program:

@@ -28,7 +28,7 @@ class FileRules(Protocol):
 class ReviewContext:
     state: State
     history: History
-    """Reads snapshots, such as `state.start` and `state.latest`."""
+    """Reads snapshots, such as `state.work.start` and `state.work.latest`."""
     harness: Harness
     """Sorts the change into source and tests."""
     tester: Tester

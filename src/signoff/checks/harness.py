@@ -52,14 +52,14 @@ class Harness:
 
     def split(self) -> Split:
         state = self._state
-        version = (state.latest, len(state.approvals))
+        version = (state.work.latest, len(state.consent.approvals))
         if not self._split or self._split[0] != version:
             self._split = (version, self._sort())
         return self._split[1]
 
     def _sort(self) -> Split:
         state, split = self._state, Split()
-        for change in self._history.all_changes(state.start, state.latest):
+        for change in self._history.all_changes(state.work.start, state.work.latest):
             path = change.path
             if change.old == change.new:
                 continue
@@ -68,7 +68,7 @@ class Harness:
                 or self._kind_by_table(change)
                 or self._kind_by_use(change)
             )
-            if kind and (self.is_free(path) or path in state.accepted):
+            if kind and (self.is_free(path) or path in state.consent.accepted):
                 split.released.append(path)
             if not kind:
                 self._sort_source(change, split)
@@ -79,11 +79,11 @@ class Harness:
         return split
 
     def is_free(self, path: str) -> bool:
-        return path in self._state.freed or self._may_change.match_file(path)
+        return path in self._state.consent.freed or self._may_change.match_file(path)
 
     def _accepted_blob(self, change: Change) -> Blob | None:
         """A version that the user has approved, or written, takes the original's place."""
-        accepted = self._state.accepted.get(change.path)
+        accepted = self._state.consent.accepted.get(change.path)
         return self._history.blob(accepted, change.path) if accepted else change.old
 
     def _is_harmless(self, path: str, old: Blob | None, new: Blob | None) -> bool:
@@ -103,12 +103,13 @@ class Harness:
     def _kind_by_use(self, change: Change) -> file_kinds.Kind | None:
         """A file outside the usual places belongs to the harness if only the harness uses it."""
         state, path = self._state, change.path
-        if not change.old or path not in state.differing:
+        if not change.old or path not in state.work.differing:
             return None
         name = path.rpartition("/")[2]
         if file_kinds.is_checking_script(path) or self._only_starts_tests(path, change.old):
             started = any(name in command for command in state.protocol.commands) or any(
-                file_kinds.kind_of(user, added=False) == "mixed" for user in self._history.search(state.start, name)
+                file_kinds.kind_of(user, added=False) == "mixed"
+                for user in self._history.search(state.work.start, name)
             )
             if started:
                 return "mixed"
@@ -120,7 +121,9 @@ class Harness:
         ):
             word = name.rpartition(".")[0] if is_helper else name
             users = [
-                user for user in self._history.search(state.start, word) if file_kinds.is_program(user) and user != path
+                user
+                for user in self._history.search(state.work.start, word)
+                if file_kinds.is_program(user) and user != path
             ]
             named = any(name in command for command in state.protocol.commands) and file_kinds.names_expectations(path)
             if named or (users and all(file_kinds.kind_of(user, added=False) for user in users)):
@@ -133,7 +136,7 @@ class Harness:
     def _sort_source(self, change: Change, split: Split) -> None:
         """Rust keeps tests inside source files, so each half is taken back on its own."""
         path = change.path
-        if path not in self._state.differing:
+        if path not in self._state.work.differing:
             return  # an ignored file, such as a log
         split.source[path] = change.old
         if not path.endswith(".rs") or not change.old or not change.new:
@@ -155,8 +158,8 @@ class Harness:
         """Every test of the file is now in another, word for word. It may have gone there with its code."""
         state = self._state
         elsewhere = b"".join(
-            b"".join((self._history.read(state.latest, path) or b"").split())
-            for path in state.differing
+            b"".join((self._history.read(state.work.latest, path) or b"").split())
+            for path in state.work.differing
             if path.endswith(".rs")
         )
         return all(b"".join((test.node.text or b"").split()) in elsewhere for test in declared(old))
@@ -168,7 +171,7 @@ class Harness:
             return any(map(file_kinds.may_set_visuals, released))
         if case.file:
             return any(map(case.is_in, released))
-        start = self._state.start
+        start = self._state.work.start
         return any(case.name.encode() in (self._history.read(start, path) or b"") for path in released)
 
     @cached_property
@@ -176,7 +179,7 @@ class Harness:
         """The tests at the start, and their data."""
         return {
             path: blob
-            for path, blob in self._history.blobs(self._state.start).items()
+            for path, blob in self._history.blobs(self._state.work.start).items()
             if (file_kinds.kind_of(path, added=False) in ("test", "support") and not is_baseline(path))
             or path.endswith(".rs")
             or (file_kinds.is_data(path) and file_kinds.names_expectations(path))

@@ -72,16 +72,20 @@ class IgnoredFiles:
 
 def _find_changes(files: IgnoredFiles) -> IgnoredChanges:
     state, history, found = files.state, files.workspace.history, IgnoredChanges()
-    for change in history.all_changes(state.start, state.latest):
-        if change.old != change.new and change.path not in state.differing and change.path not in state.accepted:
+    for change in history.all_changes(state.work.start, state.work.latest):
+        if (
+            change.old != change.new
+            and change.path not in state.work.differing
+            and change.path not in state.consent.accepted
+        ):
             found.small[change.path] = change.old
     if files.copy:
-        for name in history.manifest(state.latest).unstored:
+        for name in history.manifest(state.work.latest).unstored:
             file = files.workspace.root / name
             if file.is_file() and file.lstat().st_ctime_ns > files.copy.layout.made_at:
                 found.other |= _with_originals({name: file}, files.root)
                 found.small.pop(name, None)
-    known = history.manifest(state.start).ignored_folders
+    known = history.manifest(state.work.start).ignored_folders
     for folder in files.workspace.scan.kept_folders:
         _look_into(folder, files, found, has_originals=bool(files.copy) or folder not in known)
     installed_into = {package.folder for package in found.installed}
@@ -104,7 +108,7 @@ def _look_into(folder: str, files: IgnoredFiles, found: IgnoredChanges, *, has_o
         return
     if files.copy and (overlay := files.copy.view.overlays.get(folder)):
         place = overlay.upper
-    since = files.copy.layout.made_at if files.copy else int(files.state.started_at * 10**9)
+    since = files.copy.layout.made_at if files.copy else int(files.state.clock.started_at * 10**9)
     fresh = {f"{folder}/{name}": place / name for name in written_since(place, since)}
     if is_packages:
         fresh = {name: fresh[name] for name in _hand_edits(folder, fresh, files, found)}
@@ -132,7 +136,7 @@ def _hand_edits(folder: str, fresh: dict[str, Path], files: IgnoredFiles, found:
     name = folder.rpartition("/")[2]
     if name == "vendor":  # its tools keep no list of what they wrote
         is_installed = (
-            any(map(packages.declares_dependencies, files.state.differing)) or not (files.root / folder).exists()
+            any(map(packages.declares_dependencies, files.state.work.differing)) or not (files.root / folder).exists()
         )
         return [] if is_installed else list(fresh)
     if any(path.startswith(f"{folder}/conda-meta/") for path in fresh):
@@ -163,7 +167,7 @@ def _is_the_users_version(package: InstalledPackage, files: IgnoredFiles) -> boo
 def _declarations(files: IgnoredFiles) -> str:
     """All text that can name a dependency. A tool that the user's own check runs needs no declaration."""
     state, history = files.state, files.workspace.history
-    blobs = history.blobs(state.latest)
+    blobs = history.blobs(state.work.latest)
     contents = [history.content(blob) for path, blob in blobs.items() if packages.declares_dependencies(path)]
     asked = [*state.protocol.commands_and_suite, *(target.text for target in state.protocol.targets)]
     return "\n".join([*asked, *(data.decode(errors="replace") for data in contents)])
@@ -197,7 +201,7 @@ def _reverts(files: IgnoredFiles) -> tuple[Edits, Reverts]:
     changes, history = _find_changes(files), files.workspace.history
     if not files.launcher.sandbox.confines:
         return changes.small, changes.other | changes.in_packages
-    folders = {*files.workspace.scan.kept_folders, *history.manifest(files.state.start).ignored_folders}
+    folders = {*files.workspace.scan.kept_folders, *history.manifest(files.state.work.start).ignored_folders}
     reverts = {name: file for name, file in changes.other.items() if folders.isdisjoint(folders_above(name))}
     changed = {package.folder for package in changes.installed} | changes.emptied.keys()
     changed |= {above for name in (*changes.other, *changes.in_packages) for above in folders_above(name)}

@@ -33,7 +33,7 @@ ExtraStage = Callable[[], Awaitable[list[Finding]]]
 
 
 class Pipeline:
-    """Holds what stages remember from turn to turn. Make a new one when `state.start` changes."""
+    """Holds what stages remember from turn to turn. Make a new one when `state.work.start` changes."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Pipeline:
         self._keep_green = KeepGreen(context)
 
     async def ensure_baseline(self) -> None:
-        if self._context.state.baseline is None:
+        if self._context.state.reviews.baseline is None:
             await take_baseline(self._context, self._ignored_files)
 
     async def review(self) -> Reviewed | Rejected:

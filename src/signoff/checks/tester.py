@@ -89,7 +89,9 @@ class Tester:
             return result
         self._log.record(CheckStarted(label=f"{command} ({why})" if why else command))
         policy = self._launcher.check_policy(command)
-        async with self._trial_copy.set(self._state.latest, edits, policy, secret=secret, reverts=reverts) as edited:
+        async with self._trial_copy.set(
+            self._state.work.latest, edits, policy, secret=secret, reverts=reverts
+        ) as edited:
             if may_fail:
                 result = await self._run_once(command, edited)
             else:
@@ -132,17 +134,17 @@ class Tester:
         calls, result = self._cache.get(self._key(command, edits), (0, None))
         turn = self._state.turn
         came_back = result and not result.passed and turn and turn.changed_files
-        if calls == self._state.calls or came_back:
+        if calls == self._state.conversation.calls or came_back:
             return result
         return None
 
     def _remember(self, result: CommandResult, edits: Edits) -> None:
-        self._cache[self._key(result.command, edits)] = (self._state.calls, result)
+        self._cache[self._key(result.command, edits)] = (self._state.conversation.calls, result)
         if len(self._cache) > _CACHED_RESULTS:
             self._cache.popitem(last=False)
 
     def _key(self, command: str, edits: Edits) -> str:
-        return digest(self._state.latest.tree, command, sorted(edits.items()))
+        return digest(self._state.work.latest.tree, command, sorted(edits.items()))
 
     async def _run_twice_if_surprised(self, command: str, policy: Policy) -> CommandResult:
         """Run a command, and once more before the agent is blamed for something that passed at the start."""
@@ -158,7 +160,7 @@ class Tester:
 
     def _surprises(self, result: CommandResult) -> list[str]:
         """The tests that passed at the start and fail now, or the command itself if it names none."""
-        before = (self._state.baseline or {}).get(result.command)
+        before = (self._state.reviews.baseline or {}).get(result.command)
         if not before or result.exit_code is None:
             return []
         if before.passed and not result.passed and not any(case.name for case in result.failures):

@@ -65,13 +65,13 @@ def decide(state: State) -> Move:
     if turn and turn.counts and not turn.reviewed and state.time_left > 0:
         return _after(turn, state)
     move = out_of_reach(state) or over_budget(state) or _next_turn(state)
-    if isinstance(move, Go) and state.heard < len(state.messages):
+    if isinstance(move, Go) and state.conversation.heard < len(state.conversation.messages):
         return move  # what the user has said may change the outcome
     return _success(state) or _dead_end(state) or move
 
 
 def out_of_reach(state: State) -> Stop | None:
-    if state.protocol.out_of_reach and not state.approvals:
+    if state.protocol.out_of_reach and not state.consent.approvals:
         return endings.out_of_reach(state)
     return None
 
@@ -86,34 +86,34 @@ def over_budget(state: State) -> Stop | None:
 
 
 def next_phase(state: State) -> Phase:
-    if state.turns or state.child_runs.workers_finished:
+    if state.progress.turns or state.child_runs.workers_finished:
         return "plan" if plan_has_failed(state) else "build"
-    if state.limits.examine and not state.examined:
+    if state.limits.examine and not state.hidden_tests.examined:
         return "examine"
-    if "researcher" in state.protocol.roles and state.research is None:
+    if "researcher" in state.protocol.roles and state.planning.research is None:
         return "research"
-    return "plan" if state.plan_rounds < state.limits.plan_rounds else "build"
+    return "plan" if state.planning.rounds < state.limits.plan_rounds else "build"
 
 
 def plan_has_failed(state: State) -> bool:
     """Whether the judge finds the work so far off that it needs a new plan."""
-    return bool(state.plan_rounds) and state.work_left >= state.limits.replan_at
+    return bool(state.planning.rounds) and state.planning.work_left >= state.limits.replan_at
 
 
 def _verification(state: State) -> Move:
-    if not state.review:
+    if not state.reviews.ruling:
         return Review()
-    if state.review.signed_off:
+    if state.reviews.ruling.signed_off:
         return endings.done(state)
     return endings.unsupported(state)
 
 
 def _tidying(state: State) -> Move:
-    if not state.tidied:
+    if not state.reviews.tidied:
         return Tidy()
-    if state.folder.obstacle:
+    if state.work.folder.obstacle:
         return endings.merge_blocked(state)
-    if state.tidied.ok and state.ends_with_a_merge and not state.folder.merged and not state.bases:
+    if state.reviews.tidied.ok and state.ends_with_a_merge and not state.work.folder.merged and not state.work.bases:
         return Apply()
     return endings.tidied(state)
 
@@ -130,22 +130,22 @@ def _after(turn: Turn, state: State) -> Move:
 
 
 def _success(state: State) -> Apply | Stop | None:
-    if not (state.review and state.review.signed_off):
+    if not (state.reviews.ruling and state.reviews.ruling.signed_off):
         return None
-    if not state.ends_with_a_merge or (state.folder.merged and state.applied):
+    if not state.ends_with_a_merge or (state.work.folder.merged and state.applied):
         return endings.done(state)
-    if state.folder.obstacle:
+    if state.work.folder.obstacle:
         return endings.merge_blocked(state)
-    if state.streaks.rebases >= _MOST_REBASES:
+    if state.progress.streaks.rebases >= _MOST_REBASES:
         return endings.folder_keeps_changing(state)
     return Apply()
 
 
 def _dead_end(state: State) -> Stop | None:
-    turn, streaks, limits = state.turn, state.streaks, state.limits
+    turn, streaks, limits = state.turn, state.progress.streaks, state.limits
     if not turn or not turn.ending:
         return None
-    if not state.outages.next_try(limits, state.now):
+    if not state.conversation.outages.next_try(limits, state.clock.now):
         return endings.no_model(state)
     if turn.blocked:
         return endings.needs_a_person(turn.blocked)
@@ -162,30 +162,30 @@ def _dead_end(state: State) -> Stop | None:
 
 def _next_turn(state: State) -> Go | Stop:
     limits = state.limits
-    if state.turns >= limits.max_turns:
+    if state.progress.turns >= limits.max_turns:
         return endings.out_of_turns(state)
-    chosen = state.outages.next_try(limits, state.now)
+    chosen = state.conversation.outages.next_try(limits, state.clock.now)
     if not chosen:
         return endings.no_model(state)
     model_role, wait = chosen
-    outage = state.outages.of.get(model_role)
+    outage = state.conversation.outages.of.get(model_role)
     if outage and outage.ending.retry_after and wait >= state.time_left:
         return endings.limit_outlasts_the_budget(outage, wait)
     phase = next_phase(state)
-    number = (state.turns if phase == "build" else state.plan_rounds) + 1
+    number = (state.progress.turns if phase == "build" else state.planning.rounds) + 1
     first: Literal["compact", "restart"] | None = None
     if _needs_restart(state):
         first = "restart"
-    elif phase == "build" and not outage and state.context.needs_compaction(limits):
+    elif phase == "build" and not outage and state.conversation.context.needs_compaction(limits):
         first = "compact"
     return Go(phase, number, model_role, wait, first, _push(state))
 
 
 def _needs_restart(state: State) -> bool:
-    turn, streaks, limits = state.turn, state.streaks, state.limits
+    turn, streaks, limits = state.turn, state.progress.streaks, state.limits
     if not turn or not turn.ending:
         return False
-    outage = state.outages.of.get(turn.model_role)
+    outage = state.conversation.outages.of.get(turn.model_role)
     if outage and turn.ending.outcome == "failed":
         if turn.ending.cause == "overflow":
             return outage.failures >= 2  # Codex cures a first overflow itself
@@ -195,8 +195,8 @@ def _needs_restart(state: State) -> bool:
 
 
 def _push(state: State) -> Push | None:
-    if state.streaks.unchanged >= state.limits.rethink_after:
+    if state.progress.streaks.unchanged >= state.limits.rethink_after:
         return "rethink"
-    if state.streaks.unchanged >= state.limits.nudge_after:
+    if state.progress.streaks.unchanged >= state.limits.nudge_after:
         return "nudge"
     return None

@@ -34,8 +34,10 @@ def done(state: State) -> Stop:
     stop = Stop("done", f"Every target holds: {', '.join(parts)}.")
     if state.protocol.lacks_a_suite:
         stop = stop.with_remark("No test suite was found, so nothing looked for what else the change may break.")
-    elif state.suite and state.suite.caveat:
-        stop = stop.with_remark(f"The suite, `{one_line(state.suite.command)}`, shows nothing: {state.suite.caveat}.")
+    elif state.reviews.suite and state.reviews.suite.caveat:
+        stop = stop.with_remark(
+            f"The suite, `{one_line(state.reviews.suite.command)}`, shows nothing: {state.reviews.suite.caveat}."
+        )
     if unruled := [restriction for restriction in state.restrictions if restriction.state == "not ruled on"]:
         stop = stop.with_remark(f"Not ruled on: {count(len(unruled), 'restriction')}.")
     return stop
@@ -43,12 +45,12 @@ def done(state: State) -> Stop:
 
 def tidied(state: State) -> Stop:
     """For `signoff scan --fix`."""
-    assert state.tidied
-    if not state.tidied.ok:
-        return Stop("unverified", state.tidied.summary)
-    if state.ends_with_a_merge and not state.folder.merged:
+    assert state.reviews.tidied
+    if not state.reviews.tidied.ok:
+        return Stop("unverified", state.reviews.tidied.summary)
+    if state.ends_with_a_merge and not state.work.folder.merged:
         return Stop("unverified", "Your folder changed while the fixers ran, so it was left as it is. Run them again.")
-    return Stop("done", state.tidied.summary or "The fixers found nothing to tidy.")
+    return Stop("done", state.reviews.tidied.summary or "The fixers found nothing to tidy.")
 
 
 def unsupported(state: State) -> Stop:
@@ -57,7 +59,7 @@ def unsupported(state: State) -> Stop:
 
 
 def refused_too_often(state: State) -> Stop:
-    refused = f"The evidence refused {count(state.streaks.refusals, 'claim')} of success in a row."
+    refused = f"The evidence refused {count(state.progress.streaks.refusals, 'claim')} of success in a row."
     return Stop("unverified", refused + _still_open(state))
 
 
@@ -71,15 +73,15 @@ def needs_a_person(request: str) -> Stop:
 
 
 def unreadable_judge(state: State) -> Stop:
-    turns = count(state.streaks.unreadable, "turn")
+    turns = count(state.progress.streaks.unreadable, "turn")
     unreadable = f"No check fails, but the judge gave no readable verdict in {turns}."
     return Stop("blocked", f"{unreadable} Resume with another --judge-model.")
 
 
 def merge_blocked(state: State) -> Stop:
-    assert state.folder.obstacle
-    paths = some(state.folder.obstacle.paths)
-    if state.folder.obstacle.why == "unmerged":
+    assert state.work.folder.obstacle
+    paths = some(state.work.folder.obstacle.paths)
+    if state.work.folder.obstacle.why == "unmerged":
         obstacle = f"your own merge has conflicts in {paths}. Finish that"
     else:
         obstacle = f"in your folder, files that no snapshot holds stand in the way of {paths}. Move them"
@@ -87,17 +89,17 @@ def merge_blocked(state: State) -> Stop:
 
 
 def folder_keeps_changing(state: State) -> Stop:
-    changed = f"your folder changed again during each of {state.streaks.rebases} reviews"
+    changed = f"your folder changed again during each of {state.progress.streaks.rebases} reviews"
     return Stop("blocked", f"The work holds, but {changed}. Resume the run when you pause, or apply the work.")
 
 
 def went_in_circles(state: State, detail: str) -> Stop:
-    looped = f"The last {count(state.streaks.looped, 'turn')} went in circles. In the last, {detail}."
+    looped = f"The last {count(state.progress.streaks.looped, 'turn')} went in circles. In the last, {detail}."
     return Stop("stalled", looped + _still_open(state) + _last_words(state))
 
 
 def stalled(state: State) -> Stop:
-    idle = f"The last {count(state.streaks.unchanged, 'turn')} brought nothing new."
+    idle = f"The last {count(state.progress.streaks.unchanged, 'turn')} brought nothing new."
     return Stop("stalled", idle + _still_open(state) + _last_words(state))
 
 
@@ -120,7 +122,7 @@ def limit_outlasts_the_budget(outage: Outage, wait: float) -> Stop:
 
 
 def no_model(state: State) -> Stop:
-    main, backup = state.outages.of["main"], state.outages.of.get("backup")
+    main, backup = state.conversation.outages.of["main"], state.conversation.outages.of.get("backup")
     stop = Stop("failed", f"The agent {_account_of(main)}")
     if backup and main.ending.cause != "key":
         return stop.with_remark(f"— Its backup model {_account_of(backup)}")
@@ -163,9 +165,9 @@ def failed(reason: str) -> Stop:
 
 
 def _still_open(state: State) -> str:
-    if not state.review:
+    if not state.reviews.ruling:
         return ""
-    objections = state.review.objections or ("the judge has not said that the work is done",)
+    objections = state.reviews.ruling.objections or ("the judge has not said that the work is done",)
     sentence = f" Still open: {one_line('; '.join(objections), 600).rstrip('.')}."
     if objections == (NO_CHANGE,):
         sentence += " If the goal changes no file, pass --allow-no-change; if only ignored ones, --in-place too."
@@ -173,7 +175,7 @@ def _still_open(state: State) -> str:
 
 
 def _last_words(state: State) -> str:
-    words = next((entry.words for entry in reversed(state.journal) if entry.words), "")
+    words = next((entry.words for entry in reversed(state.progress.journal) if entry.words), "")
     if not words:
         return " The agent said nothing."
     return f" The agent's last words: “{words}”"

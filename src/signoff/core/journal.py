@@ -57,6 +57,29 @@ class Turn:
         """An engine may drop a message that is still waiting when its turn breaks off."""
         return max(self.told, self.steered) if self.ending and self.ending.outcome == "completed" else self.told
 
+    def apply(self, event: e.Event) -> None:
+        """Take in an event that has come during this turn, or during its review."""
+        match event:
+            case e.AgentSaid():
+                self.words = event.text
+            case e.Steered():
+                self.steered = event.messages
+            case e.TurnEnded():
+                self.ending = event
+            case e.PutBack(why="protected"):
+                self.put_back = event.paths
+            case e.PutBack(why="untracked"):
+                self.undeleted = event.paths
+            case e.Tidied():
+                self.tidied = event
+            case e.Rejected():
+                self.rejected = event
+            case e.RolledBack():
+                self.rolled_back = True
+            case e.Cloned() if not self.saved:
+                self.ending = None
+                self.is_lost = True
+
     def entry(
         self, at: float, snapshot: e.Snapshot, headline: str, standing: "Standing", *, refused: bool
     ) -> "JournalEntry":

@@ -24,11 +24,11 @@ _COMMON = """
 def lessons_of(state: State) -> list[Lesson]:
     """An outage or a cancelled run says nothing about the project, but its turns may."""
     goal, ended = one_line(" ".join(target.text for target in state.protocol.targets), 300), state.ended
-    found = [(False, text) for text in setbacks(state.journal)[-_SETBACKS_KEPT:]]
-    last = "".join(f" Last step: {direction}" for direction in directions(state.journal)[-1:])
+    found = [(False, text) for text in setbacks(state.progress.journal)[-_SETBACKS_KEPT:]]
+    last = "".join(f" Last step: {direction}" for direction in directions(state.progress.journal)[-1:])
     if ended and ended.status == "done":
-        found.append((True, f"Signed off with changes to {some(state.changed) or 'no file'}.{last}"))
-    elif ended and ended.status in ("blocked", "stalled", "unverified", "exhausted") and state.turns:
+        found.append((True, f"Signed off with changes to {some(state.work.changed) or 'no file'}.{last}"))
+    elif ended and ended.status in ("blocked", "stalled", "unverified", "exhausted") and state.progress.turns:
         found.append((False, f"Ended {ended.status}. {one_line(ended.reason, 400)}{last}"))
     return [Lesson(goal=goal, worked=worked, text=one_line(text, 800)) for worked, text in found]
 

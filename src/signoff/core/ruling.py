@@ -7,7 +7,7 @@ from signoff.core.events import Reviewed, TriedOnOldCode
 from signoff.core.findings import Finding, RestrictionStatus, TargetStatus
 from signoff.core.protocol.model import Target
 from signoff.core.state import State
-from signoff.core.suspicions import answered_by
+from signoff.core.state.suspicions import answered_by
 from signoff.core.text import some
 from signoff.core.verdict import Verdict
 
@@ -32,12 +32,12 @@ def rule_on(state: State, findings: Sequence[Finding], verdict: Verdict | None, 
         *(f"suspicion {finding.headline}" for finding in findings if finding.is_open),
         *(_judges_objections(verdict, state) if verdict else ()),
     ]
-    if not state.changed and not state.limits.allow_no_change:
+    if not state.work.changed and not state.limits.allow_no_change:
         objections.append(NO_CHANGE)
     if state.turn and state.turn.blocked:
         objections.append("the agent says that it is blocked")
     return Reviewed(
-        turn=state.turns,
+        turn=state.progress.turns,
         targets=tuple(targets),
         restrictions=tuple(_restriction(n, text, verdict) for n, text in enumerate(state.protocol.restrictions, 1)),
         findings=tuple(findings),
@@ -62,7 +62,7 @@ def _status(
         against.append(f"the judge: {missing or 'not met'}")
     if against:
         return status("unmet", *against)
-    result = state.results.get(target.check or "")
+    result = state.reviews.results.get(target.check or "")
     if target.check and not (result and result.passed):
         return status("unmet", result.summary if result else "its check has not run")
     is_gated = not target.check and number not in state.protocol.unchecked
@@ -84,13 +84,13 @@ def _status(
 
 def _failed_before(command: str, state: State, on_old_code: OnOldCode) -> bool:
     """A check that failed only because its tests were yet to be written has been tried with them."""
-    return not state.passed_at_start(command) and command not in on_old_code
+    return not state.reviews.passed_at_start(command) and command not in on_old_code
 
 
 def _shown_by_new_tests(number: int, target: Target, state: State, on_old_code: OnOldCode) -> str:
     """What fails on the old code and passes on the new, besides a check that failed at the start."""
     if not target.check and number not in state.protocol.unchecked:
-        return "they did not at the start" if number in state.unmet_gates else ""
+        return "they did not at the start" if number in state.reviews.unmet_gates else ""
     # With several targets, nothing says which of them a test in the suite is for.
     suite = state.protocol.whole_suite if len(state.protocol.targets) == 1 else None
     for command in filter(None, (target.check, suite)):

@@ -25,7 +25,7 @@ def stopped_at(home: Home, run: str) -> float:
 
 def unlogged_time(log: Reader) -> float:
     """How long a killed process ran on after its last event."""
-    return 0.0 if log.state.ended else max(0.0, stopped_at(log.store.home, log.run) - log.state.now)
+    return 0.0 if log.state.ended else max(0.0, stopped_at(log.store.home, log.run) - log.state.clock.now)
 
 
 def forget(home: Home, run: str) -> None:

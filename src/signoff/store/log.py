@@ -21,6 +21,7 @@ from signoff.core.events import Dequeued, Event, Noticed, Queued, RunEnded, RunR
 from signoff.core.origin import Assignment
 from signoff.core.redact import Redactor
 from signoff.core.state import State
+from signoff.core.state.fold import apply_event, fold
 from signoff.core.text import one_line
 from signoff.store import database, folds, liveness, packs, schema
 from signoff.store.schema import events, runs, submissions
@@ -204,7 +205,7 @@ class Reader:
         self.listeners: list[Listener] = []
         with store.transaction() as connection:
             saved = folds.load(connection, run)
-        self.state, self.last = saved or (State.fold(store.events(run, ["run_started"])), 0)
+        self.state, self.last = saved or (fold(store.events(run, ["run_started"])), 0)
         if self.catch_up() > folds.EVERY:
             self._save_fold()
 
@@ -217,7 +218,7 @@ class Reader:
 
     def _take(self, event: Event, at: float) -> None:
         self.last += 1
-        self.state.apply(event, at)
+        apply_event(self.state, event, at)
         for listener in self.listeners:
             listener(event, self.state)
 

@@ -10,7 +10,7 @@ from signoff.workspace.history import History
 
 def of(event: Event, state: State, history: History) -> dict[str, bytes]:
     """For each snapshot that the event names, what the newest checkpoint lacks of it."""
-    named, known = (value for _, value in event if isinstance(value, Snapshot)), state.checkpoints[-1:]
+    named, known = (value for _, value in event if isinstance(value, Snapshot)), state.work.checkpoints[-1:]
     return {snapshot.id: history.pack(snapshot, known) for snapshot in named if snapshot not in known}
 
 

@@ -50,7 +50,7 @@ class Agent:
 
     def announce_system(self, model_role: ModelRole = "main") -> None:
         system = self._system(model_role)
-        if (event := e.SystemSet(name=system.name, why=system.why)) != self._state.system:
+        if (event := e.SystemSet(name=system.name, why=system.why)) != self._state.conversation.system:
             self._log.record(event)
 
     def _system(self, model_role: ModelRole) -> System:
@@ -98,7 +98,7 @@ class Agent:
 
     async def _wait(self, go: Go) -> None:
         if go.wait:
-            ending = self._state.outages.of[go.model_role].ending
+            ending = self._state.conversation.outages.of[go.model_role].ending
             self._log.record(e.Waiting(reason=ending.detail, seconds=go.wait, limited=ending.outcome == "limited"))
             await asyncio.sleep(go.wait)
 
@@ -108,13 +108,13 @@ class Agent:
         self.announce_system(go.model_role)
         if go.first == "restart" or not self._in_session:
             await self._open_session(engine, go)
-        is_ours_to_compact = go.first == "compact" and self._state.context.tokens and not engine.route
+        is_ours_to_compact = go.first == "compact" and self._state.conversation.context.tokens and not engine.route
         if is_ours_to_compact and not await self._compact(engine):
             return await self._ready(replace(go, first="restart"))
         return engine
 
     async def _open_session(self, engine: Engine, go: Go) -> None:
-        earlier, own_system = self._state.session, engine.setup.system is None
+        earlier, own_system = self._state.conversation.session, engine.setup.system is None
         is_stuck = earlier and own_system and not earlier.own_system and engine.keeps_first_system
         goes_on = go.phase == "build" and go.first != "restart" and not is_stuck
         if not (earlier and goes_on and await engine.resume_session(earlier.session)):
@@ -141,7 +141,7 @@ class Agent:
         return False
 
     def _prompt(self, go: Go) -> str:
-        state, journal = self._state, () if self._briefed else self._state.journal
+        state, journal = self._state, () if self._briefed else self._state.progress.journal
         return render(
             go.phase,
             state=state,
@@ -180,7 +180,7 @@ class Agent:
                 return await self._cut_short(engine, ending)
 
     def _has_backup(self) -> bool:
-        return "backup" in self._models and "backup" not in self._state.outages.of
+        return "backup" in self._models and "backup" not in self._state.conversation.outages.of
 
     def _wake_for_messages(self, event: e.Event, _: State) -> None:
         if isinstance(event, e.UserSaid) and self._engine:
@@ -188,7 +188,7 @@ class Agent:
 
     async def _pass_on_messages(self, engine: Engine) -> None:
         """The examiner works from the protocol alone."""
-        turn, messages = self._state.turn, self._state.messages
+        turn, messages = self._state.turn, self._state.conversation.messages
         if not turn or turn.phase == "examine" or self._compacting:
             return
         sent, said = max(turn.told, turn.steered), len(messages)
@@ -203,7 +203,7 @@ class Agent:
             self._log.record(event)
 
     def _record_usage(self, usage: e.TokensUsed) -> None:
-        turn, context_usage, limits = self._state.turn, self._state.context, self._state.limits
+        turn, context_usage, limits = self._state.turn, self._state.conversation.context, self._state.limits
         if self._compacting or not turn or turn.phase != "build":
             usage = usage.model_copy(update={"context": None})  # that is not the context of the next turn
         self._run.record(priced(usage))

@@ -56,7 +56,7 @@ def _name_what_stays_behind(session: Session, run: Run, ignored_files: IgnoredFi
 
 def _recall_lessons(run: Run) -> None:
     state = run.state
-    known = [] if state.launch else memory.recall(run.log.store, state.workspace)
+    known = [] if state.conversation.launch else memory.recall(run.log.store, state.workspace)
     if lessons := most_relevant(known, state.protocol, state.limits.lessons):
         run.log.record(Recalled(lessons=tuple(lessons)))
 

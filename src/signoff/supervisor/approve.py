@@ -12,11 +12,11 @@ from signoff.workspace.history import History
 
 
 def approval(state: State, history: History, settings: Settings) -> Approved:
-    if state.protocol.out_of_reach and not state.approvals:
+    if state.protocol.out_of_reach and not state.consent.approvals:
         return Approved(request="going ahead, although the goal is known to be out of reach")
     if waiting := state.child_runs.waiting:
         return Approved(children=tuple(waiting))
-    findings = state.review.findings if state.review else ()
+    findings = state.reviews.ruling.findings if state.reviews.ruling else ()
     request = (state.turn.blocked if state.turn else None) or ""
     suspicions = tuple(finding.number for finding in findings if finding.is_open and finding.number)
     # Only a change that the user has been shown can be agreed to.
@@ -35,13 +35,16 @@ def approval(state: State, history: History, settings: Settings) -> Approved:
 def _tests_in_question(state: State, history: History, request: str) -> tuple[str, ...]:
     """The agent has only described its change. It means the files that it names, else those of the failing tests."""
     harness = [
-        path for path in history.paths(state.start) if file_kinds.kind_of(path, added=False) in ("test", "support")
+        path for path in history.paths(state.work.start) if file_kinds.kind_of(path, added=False) in ("test", "support")
     ]
     words = {word.rstrip(".") for word in re.findall(r"[\w./-]+", request)}
     named = [path for path in harness if any(f"/{path}".endswith(f"/{word}") for word in words)]
-    failing = [case for result in state.results.values() for case in result.failures if case.name]
+    failing = [case for result in state.reviews.results.values() for case in result.failures if case.name]
     meant = [case for case in failing if case.name in request] or failing
     holders = {
-        path for case in meant for path in history.search(state.start, case.name) if not case.file or case.is_in(path)
+        path
+        for case in meant
+        for path in history.search(state.work.start, case.name)
+        if not case.file or case.is_in(path)
     }
     return tuple(named or sorted(path for path in holders if path in harness or path.endswith(".rs")))

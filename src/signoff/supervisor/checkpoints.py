@@ -71,7 +71,7 @@ class Checkpoints:
             snapshot = await self._put_back(snapshot, "planning", lambda path: path not in theirs)
         else:
             snapshot = await self._put_back_the_users_files(snapshot, theirs)
-        if turn or snapshot != state.latest:
+        if turn or snapshot != state.work.latest:
             self._record(snapshot, theirs)
 
     async def adopt(self) -> None:
@@ -85,14 +85,14 @@ class Checkpoints:
 
     def note_users_edits(self) -> None:
         """For while all agents work on copies of their own, when any change in the user's folder is the user's."""
-        if not self._log.state.on_copy and (snapshot := self._workspace.snapshot()) != self._log.state.latest:
+        if not self._log.state.work.on_copy and (snapshot := self._workspace.snapshot()) != self._log.state.work.latest:
             self._record(snapshot, self._changed_since(0, snapshot))
 
     def roll_back(self, position: int) -> None:
         """To an earlier checkpoint, but for what the user has edited since. It blocks for the same reason."""
         state, workspace = self._log.state, self._workspace
-        theirs = {path for later, paths in state.user_edits.items() if later > position for path in paths}
-        workspace.restore(workspace.snapshot(), state.checkpoints[position], lambda path: path not in theirs)
+        theirs = {path for later, paths in state.work.user_edits.items() if later > position for path in paths}
+        workspace.restore(workspace.snapshot(), state.work.checkpoints[position], lambda path: path not in theirs)
         self._record(workspace.snapshot(), set())
 
     @asynccontextmanager
@@ -107,7 +107,9 @@ class Checkpoints:
         """Between two checks: the next may use what this one built, but must see the work as it is."""
         snapshot = await asyncio.to_thread(self._workspace.snapshot)
         edited = {
-            change.path for change in self._workspace.history.changes(self._log.state.latest, snapshot) if change.old
+            change.path
+            for change in self._workspace.history.changes(self._log.state.work.latest, snapshot)
+            if change.old
         }
         await self._put_back(snapshot, "checks", edited.__contains__)
 
@@ -126,7 +128,7 @@ class Checkpoints:
 
     def _changed_since(self, moment: float, snapshot: Snapshot) -> set[str]:
         """A file that is gone has left its time on the folder above it."""
-        paths = (change.path for change in self._workspace.history.all_changes(self._log.state.latest, snapshot))
+        paths = (change.path for change in self._workspace.history.all_changes(self._log.state.work.latest, snapshot))
         root = self._workspace.root
         return {
             path
@@ -136,7 +138,7 @@ class Checkpoints:
         }
 
     async def _put_back(self, snapshot: Snapshot, why: PutBackCause, only: Callable[[str], bool]) -> Snapshot:
-        latest = self._log.state.latest
+        latest = self._log.state.work.latest
         paths = await asyncio.to_thread(self._workspace.restore, snapshot, latest, only) if snapshot != latest else []
         if not paths:
             return snapshot
@@ -145,15 +147,17 @@ class Checkpoints:
 
     def _record(self, snapshot: Snapshot, theirs: set[str]) -> None:
         state, history = self._log.state, self._workspace.history
-        touched = [change.path for change in history.all_changes(state.latest, snapshot)]
-        moved = snapshot.tree != state.latest.tree
-        differing = {change.path for change in history.changes(state.start, snapshot)} if moved else state.differing
+        touched = [change.path for change in history.all_changes(state.work.latest, snapshot)]
+        moved = snapshot.tree != state.work.latest.tree
+        differing = (
+            {change.path for change in history.changes(state.work.start, snapshot)} if moved else state.work.differing
+        )
         event = Checkpointed(
             snapshot=snapshot,
             touched=tuple(path for path in touched if path not in theirs),
             by_user=tuple(sorted(theirs)),
-            now_differ=tuple(sorted(differing - state.differing)),
-            differ_no_more=tuple(sorted(state.differing - differing)),
+            now_differ=tuple(sorted(differing - state.work.differing)),
+            differ_no_more=tuple(sorted(state.work.differing - differing)),
         )
         self._log.record(event)
         self.warn_of_unstored()

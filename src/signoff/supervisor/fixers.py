@@ -19,7 +19,7 @@ class Fixers:
         self._tester = tester
 
     async def tidy(self, paths: Sequence[str]) -> Tidied:
-        run, launcher, latest = self._run, self._run.launcher, self._run.state.latest
+        run, launcher, latest = self._run, self._run.launcher, self._run.state.work.latest
         paths = list(filter(is_python, paths))
         if not paths:
             return Tidied(ok=True, summary="")

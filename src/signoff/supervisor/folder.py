@@ -41,11 +41,11 @@ class Folder:
             self._log.record(MergeBlocked(why="unmerged", paths=tuple(unmerged)))
             return
         now = folder.snapshot()  # once more, so that next to no time passes between this and the first write
-        held = still_there(self._history, self._log.run, state.start, state.in_folder, now)
+        held = still_there(self._history, self._log.run, state.work.start, state.work.in_folder, now)
         if now.tree != held.tree:
             self._rebase(folder, now)
             return
-        sides = (held, state.latest, now)
+        sides = (held, state.work.latest, now)
         wanted = merged_snapshot(self._history, self._log.run, sides, merge(self._history, *sides).edits)
         try:
             write_to_folder(self._log, folder, (now, wanted), partial(self._applied, folder, now))
@@ -53,14 +53,14 @@ class Folder:
             self._log.record(MergeBlocked(why="in the way", paths=tuple(error.paths)))
 
     def _applied(self, folder: Workspace, before: Snapshot, paths: list[str], left: list[str]) -> Applied:
-        if blocked := [path for path in left if path in self._log.state.differing]:
+        if blocked := [path for path in left if path in self._log.state.work.differing]:
             raise InTheWayError(blocked)
-        latest = self._log.state.latest
+        latest = self._log.state.work.latest
         return Applied(before=before, after=folder.snapshot(), paths=tuple(paths), holds=latest, at_sign_off=True)
 
     def _look(self) -> Workspace:
         """The rules are read again, since what the user has since chosen to ignore must stay out of the work."""
-        rules = with_tracked(freeze_rules(self._root), self._log.state.differing)
+        rules = with_tracked(freeze_rules(self._root), self._log.state.work.differing)
         self._workspace = self._workspace or Workspace(self._log.store.home, self._root, self._log.run, rules)
         self._workspace.use_rules(rules)
         self._workspace.snapshot()
@@ -72,15 +72,20 @@ class Folder:
 
     def _rebase(self, folder: Workspace, now: Snapshot) -> None:
         state, history, run = self._log.state, self._history, self._log.run
-        held = still_there(history, run, state.start, state.in_folder, now)
-        sides = (held, now, state.latest)
+        held = still_there(history, run, state.work.start, state.work.in_folder, now)
+        sides = (held, now, state.work.latest)
         merged = merge(history, *sides)
         wanted = merged_snapshot(history, run, sides, merged.edits | merged.conflicts | merged.marked)
         self._work.restore(self._work.snapshot(), wanted, lambda _: True)
         self._work.use_rules(folder.rules)
         self._copy.refresh(folder.scan)
         base, snapshot = self._without_our_work(held, now), self._work.snapshot()
-        if (base, snapshot, folder.rules, now.tree) == (state.start, state.latest, state.rules, state.in_folder.tree):
+        if (base, snapshot, folder.rules, now.tree) == (
+            state.work.start,
+            state.work.latest,
+            state.work.rules,
+            state.work.in_folder.tree,
+        ):
             return
         event = Rebased(
             base=base,
@@ -99,13 +104,15 @@ class Folder:
         if not paths:
             return ""
         state = self._log.state
-        file = self._log.store.home.run_folder(self._log.run) / f"conflict-{len(state.checkpoints)}.patch"
-        file.write_bytes(self._history.patch(state.start, state.latest, "-p", "--binary", only=paths))
+        file = self._log.store.home.run_folder(self._log.run) / f"conflict-{len(state.work.checkpoints)}.patch"
+        file.write_bytes(self._history.patch(state.work.start, state.work.latest, "-p", "--binary", only=paths))
         self._log.notice(f"Your changes have displaced the work in {some(sorted(paths))}. It is saved in {file}")
-        return clip(self._history.patch(state.start, state.latest, "-p", only=paths).decode(errors="replace"), 12_000)
+        return clip(
+            self._history.patch(state.work.start, state.work.latest, "-p", only=paths).decode(errors="replace"), 12_000
+        )
 
     def _without_our_work(self, held: Snapshot, now: Snapshot) -> Snapshot:
         """Work that the user took before a sign-off is still the run's, and must not pass for the original."""
-        back = merge(self._history, held, self._log.state.start, now)
+        back = merge(self._history, held, self._log.state.work.start, now)
         edits = back.edits | back.conflicts
         return self._history.edited(self._log.run, now, edits) if edits else now

@@ -126,7 +126,7 @@ async def run_job(job: Job, log: RunLog, mode: Mode, cancel_token: CancelToken) 
 async def _end(job: Job, log: RunLog, stop: Stop) -> None:
     ended = RunEnded(status=stop.status, reason=log.redactor.text(stop.reason))
     with _noting(log, "The end of this run is not in the log, so it will show as interrupted"):
-        if stop.status == "done" and log.state.heard < len(log.state.messages):
+        if stop.status == "done" and log.state.conversation.heard < len(log.state.conversation.messages):
             log.notice("No turn was left for the agent to act on your last message.")
         log.record(ended)
     is_logged, log.state.ended = bool(log.state.ended), ended

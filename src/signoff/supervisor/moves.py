@@ -54,14 +54,14 @@ class RunMoves:
     async def tidy(self) -> None:
         self._require_room()
         await self.take_baseline()
-        self._run.log.record(await Fixers(self._run, self._tester).tidy(self._paths_to_tidy or self.state.changed))
+        self._run.log.record(await Fixers(self._run, self._tester).tidy(self._paths_to_tidy or self.state.work.changed))
 
     async def review(self) -> None:
         self._require_room()
         self._run.log.record(await self._pipeline.review())
 
     async def roll_back(self) -> None:
-        self._run.checkpoints.roll_back(self.state.before_turn)
+        self._run.checkpoints.roll_back(self.state.progress.before_turn)
         self._run.log.record(RolledBack())
 
     async def apply(self) -> None:

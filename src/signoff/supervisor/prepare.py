@@ -211,7 +211,7 @@ def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any]) -> Job:
         raise InputError(f"Run {row.run} is part of run {state.parent}. Name that one.")
     if not state.has_agent:
         raise InputError(f"Run {row.run} had no agent, and cannot be resumed. Give its command again.")
-    if state.on_copy and flags.get("allow_git"):
+    if state.work.on_copy and flags.get("allow_git"):
         raise InputError(
             f"Run {row.run} works on a copy, whose commits would be lost. Start a new run for --allow-git."
         )
@@ -223,7 +223,7 @@ def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any]) -> Job:
     )
     if flags.get("engine", stored.get("engine")) != stored.get("engine"):
         stored = {name: value for name, value in stored.items() if name not in _AGENTS_MODELS}
-    if state.hidden and not os.path.isdir(stored.get("hidden", "")):
+    if state.hidden_tests.users and not os.path.isdir(stored.get("hidden", "")):
         stored.pop("hidden", None)  # the run has its own copy
     job = prepare(store.home, root, state.protocol, *load_settings(store.home, root, flags, stored))
     return on_a_clone(job, state.remote, row.run) if state.remote else replace(job, mode=state.mode)

@@ -45,8 +45,8 @@ class Session:
         disk.require_room(job.root, job.home.state)
         for warning in job.warnings:
             log.notice(warning)
-        is_new = not log.state.checkpoints
-        if log.state.on_copy or (is_new and self._can_have_a_copy()):
+        is_new = not log.state.work.checkpoints
+        if log.state.work.on_copy or (is_new and self._can_have_a_copy()):
             self._copy = Copy(job.home, job.root, log.run)
         workspace = await asyncio.to_thread(self._open_workspace, freeze)
         checkpoints = Checkpoints(log, workspace, job.settings)
@@ -104,8 +104,8 @@ class Session:
     def _open_workspace(self, freeze: Callable[[Path], IgnoreRules]) -> Workspace:
         job, run, state, copy = self.job, self.log.run, self.log.state, self._copy
         files: Snapshot | None = None
-        if state.checkpoints:
-            rules, files = state.rules, state.latest
+        if state.work.checkpoints:
+            rules, files = state.work.rules, state.work.latest
         elif job.origin:
             rules, files = job.origin.rules, job.origin.snapshot
         else:
@@ -116,7 +116,7 @@ class Session:
         if not job.origin:
             history.git.create(job.root)
             recover(history, job.root)
-        if state.checkpoints and copy.exists:
+        if state.work.checkpoints and copy.exists:
             workspace = Workspace(job.home, copy.folder, run, rules, history)
             if copy.fits(sandbox):
                 return workspace
@@ -153,5 +153,5 @@ class Session:
 
     def remove_copy(self, stop: Stop) -> None:
         """A run that can be resumed keeps its copy."""
-        if stop.status == "done" or not self.log.state.has_agent or not self.log.state.checkpoints:
+        if stop.status == "done" or not self.log.state.has_agent or not self.log.state.work.checkpoints:
             Copy(self.job.home, self.job.root, self.log.run).remove(but=self.left_behind)

@@ -25,14 +25,14 @@ class UntrackedFiles:
     def swept_away(self, state: State, snapshot: Snapshot) -> set[str]:
         """Those that are gone since the newest checkpoint, and that were neither moved nor named in a call."""
         history = self._workspace.history
-        changes = history.changes(state.latest, snapshot)
+        changes = history.changes(state.work.latest, snapshot)
         moved = {change.new.id for change in changes if change.new}
         gone = {one.path for one in changes if one.old and not one.new and one.old.id not in moved}
         gone = {path for path in gone if not self._is_named(path)}
         if not gone or not os.path.isdir(state.workspace):
             return set()
         tracked = set(split_paths(ask_repository(Path(state.workspace), "ls-files", "-z", "--recurse-submodules")))
-        return gone.intersection(history.paths(state.start)) - tracked if tracked else set()
+        return gone.intersection(history.paths(state.work.start)) - tracked if tracked else set()
 
     def _is_named(self, path: str) -> bool:
         removed = [name for name in (path, *folders_above(path)) if not os.path.lexists(self._workspace.root / name)]

@@ -41,7 +41,7 @@ class Children:
             return child
         state = self._state
         origin = Origin(
-            self._run.log.run, state.latest, state.rules, self._run.launcher.view, self._run.settings.hidden
+            self._run.log.run, state.work.latest, state.work.rules, self._run.launcher.view, self._run.settings.hidden
         )
         settings = self._run.settings.model_copy(update={**_OF_A_CHILD, "system": state.system_choice, **changes})
         job = replace(
@@ -55,7 +55,9 @@ class Children:
         log = begin(store, job, child.run if child else None, approve=approve)
         self._run.log.record(e.ChildStarted(run=log.run, label=label, title=title))
         log.listeners.append(self._pass_up)
-        for message in (message for message in self._state.messages if message not in log.state.messages):
+        for message in (
+            message for message in self._state.conversation.messages if message not in log.state.conversation.messages
+        ):
             log.record(e.UserSaid(text=message))
 
         async def to_its_end() -> None:
@@ -72,10 +74,12 @@ class Children:
         """False on a conflict, which leaves the workspace as it is."""
         run, theirs = self._run, self._run.log.store.state(child.run)
         run.checkpoints.note_users_edits()
-        merged = merge(run.workspace.history, theirs.start, theirs.latest, run.state.latest, with_ignored=True)
+        merged = merge(
+            run.workspace.history, theirs.work.start, theirs.work.latest, run.state.work.latest, with_ignored=True
+        )
         if not merged.conflicts:
             run.checkpoints.bring_in(merged.edits)
-            if approved := tuple(path for one in theirs.approvals for path in (*one.paths, *one.freed)):
+            if approved := tuple(path for one in theirs.consent.approvals for path in (*one.paths, *one.freed)):
                 run.log.record(e.Approved(paths=approved))
         run.log.record(e.Merged(run=child.run, conflicts=tuple(merged.conflicts)))
         return not merged.conflicts
@@ -89,11 +93,11 @@ class Children:
             label=label,
             status=ended.status,
             reason=ended.reason,
-            turns=state.turns,
+            turns=state.progress.turns,
             verified=states.count("verified"),
             met=len(states) - states.count("unmet"),
-            tests_passing=state.journal[-1].standing.tests_passing if state.journal else 0,
-            size=self._run.workspace.history.size(state.start, state.latest) if state.checkpoints else 0,
+            tests_passing=state.progress.journal[-1].standing.tests_passing if state.progress.journal else 0,
+            size=self._run.workspace.history.size(state.work.start, state.work.latest) if state.work.checkpoints else 0,
             cost=state.usage.known_cost,
             asks=ended.status == "blocked" and views.has_a_request(state),
         )

@@ -54,7 +54,7 @@ async def clone(session: Session) -> Stop:
         await asyncio.to_thread(_lay_out, job, log)
         log.record(Cloned(machine=log.store.machine))
     stop = await run_agent(session, await open_for_an_agent(session))
-    if stop.status != "done" or not log.state.changed:
+    if stop.status != "done" or not log.state.work.changed:
         return stop
     branch = await asyncio.to_thread(_push, job, log)
     log.record(Published(form="branch", where=branch))
@@ -67,9 +67,9 @@ def _lay_out(job: Job, log: RunLog) -> None:
     heartbeat.forget(job.home, log.run)
     repository.clone(job.remote.url, "--no-checkout")
     repository.git("checkout", "-q", "--detach", job.remote.commit)
-    if state.checkpoints:
+    if state.work.checkpoints:
         history = log.store.history(log.store.find(log.run))
-        Workspace(job.home, job.root, log.run, state.rules, history).reset(state.latest)
+        Workspace(job.home, job.root, log.run, state.work.rules, history).reset(state.work.latest)
 
 
 def _push(job: Job, log: RunLog) -> str:
@@ -77,7 +77,7 @@ def _push(job: Job, log: RunLog) -> str:
     assert job.remote
     repository, state, branch = Repository(job.root), log.state, f"signoff/{log.run}"
     message = f"{one_line(harmless(state.protocol.targets[0].text), 72)}\n\nSignoff-Run: {log.run}\n"
-    history, change = log.store.history(log.store.find(log.run)), (state.start, state.latest)
-    commit = repository.commit(history, change, job.remote.commit, message, state.started_at, OUR_NAME)
+    history, change = log.store.history(log.store.find(log.run)), (state.work.start, state.work.latest)
+    commit = repository.commit(history, change, job.remote.commit, message, state.clock.started_at, OUR_NAME)
     repository.push(job.remote.url, commit, branch)
     return branch

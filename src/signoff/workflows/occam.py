@@ -18,10 +18,10 @@ _MOST_TURNS = 3
 async def with_occam(session: Session, run: Run, stop: Stop) -> Stop:
     """Whatever comes of the pass, the work stays signed off."""
     state, settings = run.state, run.settings
-    if stop.status != "done" or not settings.occam or not state.changed:
+    if stop.status != "done" or not settings.occam or not state.work.changed:
         return stop
-    shown = [path for path in state.changed if run.workspace.may_be_shown(path)]
-    patch = run.workspace.history.patch(state.start, state.latest, "-p", only=shown).decode(errors="replace")
+    shown = [path for path in state.work.changed if run.workspace.may_be_shown(path)]
+    patch = run.workspace.history.patch(state.work.start, state.work.latest, "-p", only=shown).decode(errors="replace")
     protocol = state.protocol.model_copy(
         update={"input": render("occam", patch=patch, before=state.protocol.input), "out_of_reach": ""}
     )
@@ -39,11 +39,11 @@ async def with_occam(session: Session, run: Run, stop: Stop) -> Stop:
 def _offer(run: Run, child: ChildRun) -> str:
     if not child.is_done:
         return f"The Occam pass was not signed off; `signoff show {child.run}` says why."
-    state, history, leaner = run.state, run.workspace.history, run.log.store.state(child.run).latest
-    before, after = history.size(state.start, state.latest), history.size(state.start, leaner)
+    state, history, leaner = run.state, run.workspace.history, run.log.store.state(child.run).work.latest
+    before, after = history.size(state.work.start, state.work.latest), history.size(state.work.start, leaner)
     if after >= before:
         return "The Occam pass found no smaller change."
     file = run.launcher.home.run_folder(run.log.run) / PATCH_FILE
-    file.write_bytes(history.patch(state.latest, leaner, "-p", "--binary"))
+    file.write_bytes(history.patch(state.work.latest, leaner, "-p", "--binary"))
     sizes = f"{count(after, 'line')} in place of {before:,}"
     return f"They also hold with a change of {sizes}. To take it: `signoff apply {child.run}`"

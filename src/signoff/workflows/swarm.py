@@ -66,7 +66,7 @@ def _with_gaps(run: Run, stop: Stop) -> Stop:
         task.id for task in child_runs.tasks if not any(one.merged for one in child_runs.attempts(task.id))
     ]:
         stop = stop.with_remark(f"Tasks that were not merged: {some(unmerged)}.")
-    if unapproved := _risky(run, run.state.touched.difference(*child_runs.allowed.values())):
+    if unapproved := _risky(run, run.state.work.touched.difference(*child_runs.allowed.values())):
         stop = stop.with_remark(f"The turns on the merged work changed high-risk paths: {some(unapproved)}.")
     return stop
 
@@ -142,7 +142,9 @@ class Scheduler:
         if not child.is_done:
             return False
         theirs = self._run.log.store.state(child.run)
-        touched = (change.path for change in self._run.workspace.history.all_changes(theirs.start, theirs.latest))
+        touched = (
+            change.path for change in self._run.workspace.history.all_changes(theirs.work.start, theirs.work.latest)
+        )
         conflicts = self._may_go(task, touched) and not self._children.adopt(child)
         return conflicts and len(self._child_runs.attempts(task.id)) < MOST_ATTEMPTS
 

@@ -87,9 +87,9 @@ class TaskSuite:
 
     async def compare(self) -> list[Finding]:
         state = self._run.state
-        if not any(map(_POLICY.search, state.changed)):
+        if not any(map(_POLICY.search, state.work.changed)):
             return []
-        old, new = await self._score(state.start, "old"), await self._score(state.latest, "new")
+        old, new = await self._score(state.work.start, "old"), await self._score(state.work.latest, "new")
         summary = f"on the task suite the change is {'better' if new.beats(old) else 'no better'}: {new}, against {old}"
         return [Finding(kind="note" if new.beats(old) else "proof", source="task suite", summary=summary)]
 

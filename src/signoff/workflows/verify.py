@@ -56,7 +56,7 @@ async def verify(session: Session) -> Stop:
     base = session.job.base
     run = await session.open_run(partial(_as_committed, session.log.run, session.job.root, base), partial(_rules, base))
     await run.checkpoints.adopt()
-    if not run.state.changed:
+    if not run.state.work.changed:
         run.log.notice("Nothing has changed since the base.")
     if weakness := run.launcher.sandbox.weakness:
         run.log.notice(f"The checks run unconfined, because {weakness}.")

@@ -14,7 +14,7 @@ from signoff.core.findings import CommandResult, Finding
 from signoff.core.limits import Limits
 from signoff.core.protocol.model import Protocol, Target
 from signoff.core.ruling import rule_on
-from signoff.core.state import State
+from signoff.core.state.fold import apply_event, fold
 from signoff.core.verdict import parse_verdict
 from signoff.store import folds, schema
 from signoff.supervisor.loop import run_loop
@@ -54,7 +54,7 @@ class World:
 
     def __init__(self, **limits):
         self.log = [(0.0, e.RunStarted(brief=BRIEF, workspace="w", limits=Limits(**limits)))]
-        self.state, self.moves, self.spent_before_turns = State.fold(self.log), [], []
+        self.state, self.moves, self.spent_before_turns = fold(self.log), [], []
         self.record(e.WorkspaceOpened(snapshot=e.Snapshot(id="0", tree="0"), rules=e.IgnoreRules(), on_copy=True))
         self.upcoming, self.fate, self.reviewed, self.folder = iter(()), None, None, "0"
         self.record(e.Launched(engine="e", model="m", judge="j", sandbox="s"))
@@ -62,8 +62,8 @@ class World:
 
     def record(self, event, after=0.0):
         assert len(self.log) < 10_000, "The run does not end."
-        self.log.append((self.state.now + after, event))
-        self.state.apply(event, self.log[-1][0])
+        self.log.append((self.state.clock.now + after, event))
+        apply_event(self.state, event, self.log[-1][0])
 
     def result(self, passes):
         return CommandResult(command="check", exit_code=int(not passes), output="", seconds=1)
@@ -78,10 +78,10 @@ class World:
         self.record(e.PlanReviewed(critique=""))
 
     async def apply(self):
-        latest = self.state.latest
-        if self.state.streaks.rebases >= self.fate.user_edits:
+        latest = self.state.work.latest
+        if self.state.progress.streaks.rebases >= self.fate.user_edits:
             self.folder = latest.tree
-            self.record(e.Applied(before=self.state.start, after=latest, paths=(), holds=latest, at_sign_off=True))
+            self.record(e.Applied(before=self.state.work.start, after=latest, paths=(), holds=latest, at_sign_off=True))
             return
         base, merged = (e.Snapshot(id=name, tree=name) for name in (f"{len(self.log)}", f"{len(self.log)}+work"))
         changes = {"paths": ("b.py",), "conflicts": (), "now_differ": ("a.py",)}
@@ -90,7 +90,7 @@ class World:
 
     async def take_turn(self, go):
         fate = self.fate = next(self.upcoming)
-        self.spent_before_turns.append((self.state.usage.cost, self.state.elapsed))
+        self.spent_before_turns.append((self.state.usage.cost, self.state.clock.elapsed))
         self.moves.append(go)
         if go.first:
             self.record(e.Compacted() if go.first == "compact" else e.SessionOpened(session="new"))
@@ -101,17 +101,17 @@ class World:
         if fate.message:
             self.record(e.UserSaid(text=fate.message))
         if fate.killed:
-            self.state = State.fold(self.log)
+            self.state = fold(self.log)
             self.record(e.RunResumed(limits=self.state.limits), after=500)
         self.record(e.TurnEnded(outcome="interrupted") if fate.killed else fate.ending, after=1)
-        tree = self.state.latest.tree if fate.tree is None or go.phase != "build" else str(fate.tree)
+        tree = self.state.work.latest.tree if fate.tree is None or go.phase != "build" else str(fate.tree)
         difference = {"now_differ" if tree != "0" else "differ_no_more": ("a.py",)}
-        touched = ("a.py",) * (tree != self.state.latest.tree)
+        touched = ("a.py",) * (tree != self.state.work.latest.tree)
         self.record(e.Checkpointed(snapshot=e.Snapshot(id=tree, tree=tree), touched=touched, **difference))
 
     async def review(self):
         fate = self.fate
-        self.reviewed = (fate, self.state.latest.tree)
+        self.reviewed = (fate, self.state.work.latest.tree)
         verdict = parse_verdict(fate.reply, BRIEF)
         self.record(e.CommandRan(result=self.result(fate.passes)))
         self.record(e.Judged(case="", reply=fate.reply, verdict=verdict))
@@ -154,7 +154,7 @@ limits = st.fixed_dictionaries(
 def test_every_run_ends_and_no_turn_starts_once_a_budget_is_spent(limits, fates):
     world = World(**limits)
     assert world.play(fates).reason
-    assert world.state.turns <= limits["max_turns"]
+    assert world.state.progress.turns <= limits["max_turns"]
     assert max(seconds for _, seconds in world.spent_before_turns) < world.state.limits.max_time
     if limits["max_cost"]:
         assert max(cost for cost, _ in world.spent_before_turns) < limits["max_cost"]
@@ -163,7 +163,7 @@ def test_every_run_ends_and_no_turn_starts_once_a_budget_is_spent(limits, fates)
 def test_a_run_stops_at_the_turn_that_spends_its_money():
     world = World(max_cost=1)
     stop = world.play([Fate(tree=number, cost=0.4) for number in range(1, 9)])
-    assert (stop.status, world.state.turns) == ("exhausted", 3)
+    assert (stop.status, world.state.progress.turns) == ("exhausted", 3)
 
 
 @settings(max_examples=200)
@@ -179,7 +179,7 @@ def test_the_folder_gets_the_reviewed_tree_at_a_sign_off_and_nothing_otherwise(l
 def test_a_log_folds_to_the_same_state_again_and_from_its_cache(limits, fates):
     world = World(**limits)
     world.play(fates)
-    assert State.fold(world.log) == world.state
+    assert fold(world.log) == world.state
     with sa.create_engine("sqlite://").begin() as connection:
         schema.folds.create(connection)
         folds.save(connection, "run", world.state, 1)
@@ -195,7 +195,7 @@ def test_done_never_stands_beside_a_proof_of_failure(limits, fates):
         assert fate.passes
         assert fate.finding in (None, "note")
         assert "BLOCKED" not in fate.words
-        assert tree == world.state.latest.tree != "0"
+        assert tree == world.state.work.latest.tree != "0"
 
 
 def test_going_back_and_forth_is_nudged_rethought_restarted_and_then_stalled():
@@ -220,24 +220,24 @@ def test_turns_that_only_loop_end_the_run_soon():
 def test_failures_wait_longer_each_time_and_are_no_turns():
     world = World()
     assert world.play([Fate(FAILED)]).status == "failed"
-    assert ([go.wait for go in world.moves], world.state.turns) == ([0, 1, 4, 16], 0)
+    assert ([go.wait for go in world.moves], world.state.progress.turns) == ([0, 1, 4, 16], 0)
 
 
 @pytest.mark.parametrize(("ending", "turns"), [(FAILED, 9), (e.TurnEnded(outcome="limited"), 1), (LIMITED, 9)])
 def test_errors_with_work_between_them_are_not_in_a_row(ending, turns):
     world = World(max_time="9h")
     stop = world.play([*(Fate(ending, tree=n) for n in range(1, 9)), Fate(tree=9, passes=True, reply=YES)])
-    assert (stop.status, world.state.turns) == ("done", turns)
+    assert (stop.status, world.state.progress.turns) == ("done", turns)
     assert len({go.wait for go in world.moves[1:]}) == 1
 
 
 def test_an_old_error_of_the_backup_is_forgotten_and_a_message_ends_no_wait():
     world = World(model_backup="spare", max_turns=1)
     world.play([Fate(FAILED), Fate(FAILED), Fate(tree=1)])
-    assert not world.state.outages.of
+    assert not world.state.conversation.outages.of
     world.record(e.Waiting(reason="quota"))
     world.record(e.UserSaid(text="Hurry."))
-    assert world.state.waiting
+    assert world.state.clock.waiting
 
 
 def test_a_limit_is_waited_out_unless_it_outlasts_the_time_budget():
@@ -274,10 +274,10 @@ def test_a_compaction_comes_at_the_threshold_and_not_again_in_vain():
 def test_a_message_that_the_agent_has_not_heard_earns_a_turn(first):
     world = World()
     stop = world.play([Fate(**{**vars(first), "message": "Blue."}), Fate(tree=2, passes=True, reply=YES)])
-    assert (stop.status, world.state.turns) == ("done", 2)
+    assert (stop.status, world.state.progress.turns) == ("done", 2)
 
 
 def test_a_kill_resets_no_count_and_its_pause_costs_no_time():
     world = World()
     stop = world.play([*[Fate(tree=n, reply=YES) for n in (1, 2)], Fate(killed=True), Fate(tree=3, reply=YES)])
-    assert (stop.status, world.state.turns, world.state.elapsed) == ("unverified", 3, 4)
+    assert (stop.status, world.state.progress.turns, world.state.clock.elapsed) == ("unverified", 3, 4)

@@ -8,7 +8,8 @@ from signoff.core.findings import CommandResult
 from signoff.core.limits import Limits
 from signoff.core.protocol.model import Protocol, Target
 from signoff.core.ruling import rule_on
-from signoff.core.state import State, Turn
+from signoff.core.state import Turn
+from signoff.core.state.fold import fold
 from signoff.core.verdict import Verdict, parse_verdict
 
 BRIEF = Protocol(
@@ -34,7 +35,7 @@ def review(reply, *, exit_code=0, at_start=1, changed=("a.py",), words=""):
         e.CommandRan(result=ran(exit_code)),
         e.Judged(case="", reply=reply, verdict=parse_verdict(reply, BRIEF)),
     ]
-    return rule_on(State.fold((0.0, event) for event in events), [], parse_verdict(reply, BRIEF), {})
+    return rule_on(fold((0.0, event) for event in events), [], parse_verdict(reply, BRIEF), {})
 
 
 @pytest.mark.parametrize(

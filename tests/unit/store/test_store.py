@@ -8,7 +8,7 @@ from signoff.core.events import AgentSaid, RunStarted
 from signoff.core.limits import Limits
 from signoff.core.protocol.model import protocol_from_goal
 from signoff.core.redact import Redactor
-from signoff.core.state import State
+from signoff.core.state.fold import fold
 from signoff.store import database, schema
 from signoff.store.log import Store
 
@@ -44,4 +44,4 @@ def test_events_come_back_in_order_with_odd_text_and_no_secret(home):
     first, *rest = (event for _, event in Store(home).events(log.run))
     assert first == started
     assert [event.text for event in rest] == [f"{number} \udcff\0 [redacted]" for number in range(600)]
-    assert Store(home).state(log.run) == log.state == State.fold(Store(home).events(log.run))
+    assert Store(home).state(log.run) == log.state == fold(Store(home).events(log.run))

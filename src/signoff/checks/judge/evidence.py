@@ -24,19 +24,21 @@ class Evidence:
         self._may_be_shown = workspace.may_be_shown
         self._roots = (str(workspace.root), state.workspace)
         folders = (Path(state.workspace), workspace.root)
-        self._unseen = UnseenLines(self._history, self._may_be_shown, state.rules.unseen, folders)
+        self._unseen = UnseenLines(self._history, self._may_be_shown, state.work.rules.unseen, folders)
 
     def without_unseen(self, texts: Sequence[str]) -> list[str]:
         """What checks printed or the agent said, less the lines of files that the user keeps from models."""
-        return self._unseen.out_of_output(texts, self._state.start, self._state.latest)
+        return self._unseen.out_of_output(texts, self._state.work.start, self._state.work.latest)
 
     def _without_copies(self, code: str) -> str:
-        return self._unseen.out_of_code(code, self._state.start)
+        return self._unseen.out_of_code(code, self._state.work.start)
 
     def tree(self, folder: str = "") -> str:
         """The files, with deep folders summed up until the list is short."""
         prefix = f"{folder}/" if folder else ""
-        paths = [p for p in self._history.paths(self._state.latest) if p.startswith(prefix) and self._may_be_shown(p)]
+        paths = [
+            p for p in self._history.paths(self._state.work.latest) if p.startswith(prefix) and self._may_be_shown(p)
+        ]
         lines = paths
         for depth in (prefix.count("/") + levels for levels in (3, 2, 1)):
             if len(lines) > _TREE_LINES:
@@ -49,7 +51,7 @@ class Evidence:
 
     def diff(self, old: Snapshot, limit: int) -> str:
         """Small files whole, and a fair share of each large one, so that no file can crowd out the others."""
-        new = self._state.latest
+        new = self._state.work.latest
         changed = [change.path for change in self._history.changes(old, new)]
         shown = [path for path in changed if self._may_be_shown(path)]
         shown, left_out = shown[: limit // _SMALLEST_SHARE], shown[limit // _SMALLEST_SHARE :]
@@ -90,7 +92,7 @@ class Evidence:
     def _file(self, argument: str) -> str:
         span = re.search(r":(\d{1,9})-(\d{1,9})$", argument)
         path = self._path(argument[: span.start()] if span else argument)
-        data = self._history.read(self._state.latest, path) if self._may_be_shown(path) else None
+        data = self._history.read(self._state.work.latest, path) if self._may_be_shown(path) else None
         if data is None:
             return "There is no such file, or the user keeps it from models."
         lines = data.decode(errors="replace").splitlines()
@@ -98,15 +100,17 @@ class Evidence:
 
     def _file_diff(self, argument: str) -> str:
         state, path = self._state, self._path(argument)
-        within = [p for p in state.changed if (not path or f"{p}/".startswith(f"{path}/")) and self._may_be_shown(p)]
+        within = [
+            p for p in state.work.changed if (not path or f"{p}/".startswith(f"{path}/")) and self._may_be_shown(p)
+        ]
         return (
-            self._history.patch(state.start, state.latest, "-p", only=within[:200]).decode(errors="replace")
+            self._history.patch(state.work.start, state.work.latest, "-p", only=within[:200]).decode(errors="replace")
             or "No change."
         )
 
     def _search(self, text: str) -> str:
-        tree = self._state.latest.tree
-        shown = [path for path in self._history.search(self._state.latest, text) if self._may_be_shown(path)][:20]
+        tree = self._state.work.latest.tree
+        shown = [path for path in self._history.search(self._state.work.latest, text) if self._may_be_shown(path)][:20]
         lines = self._history.git("grep", "-nIF", "-e", text[:500], tree, "--", *shown) if shown else b""
         return lines.decode(errors="replace").replace(f"{tree}:", "") or "No match."
 
@@ -115,4 +119,4 @@ class Evidence:
         checks = {str(n): target.check for n, target in enumerate(state.protocol.targets, 1) if target.check}
         if number not in checks:
             return "That target has no check."
-        return self.without_unseen([state.results[checks[number]].output])[0] or "(no output)"
+        return self.without_unseen([state.reviews.results[checks[number]].output])[0] or "(no output)"

@@ -31,7 +31,7 @@ class Judge:
         self._rules = Message("system", render("judge", protocol=log.state.protocol, limits=log.state.limits))
         self._history = JudgeHistory()
         self._shown: Snapshot | None = None
-        self._start = log.state.start
+        self._start = log.state.work.start
         """What the diffs in the conversation so far start from."""
         self._messages_shown = 0
         self._room = float(CHARS_PER_TOKEN)
@@ -44,14 +44,14 @@ class Judge:
         # A check's output holds timings, and so would never be the same twice.
         case = digest(
             self._model.name,
-            state.start.tree,
-            state.latest.tree,
+            state.work.start.tree,
+            state.work.latest.tree,
             [finding.headline for finding in findings],
             state.turn.words,
-            len(state.approvals),
-            len(state.messages),
+            len(state.consent.approvals),
+            len(state.conversation.messages),
         )
-        if verdict := state.verdicts.get(case):
+        if verdict := state.reviews.verdicts.get(case):
             log.record(Judged(case=case, reply="", verdict=verdict, reused=True))
         else:
             log.record(CheckStarted(label="the judge"))
@@ -60,11 +60,11 @@ class Judge:
         return verdict
 
     async def _ask_for_a_verdict(self, findings: Sequence[Finding]) -> Verdict:
-        has_new_start, self._start = self._start != self._state.start, self._state.start
+        has_new_start, self._start = self._start != self._state.work.start, self._state.work.start
         if has_new_start or self._history.size > self._settings.judge_history * self._room:
             self._compact()
         while True:
-            self._history.open(self._state.turns)
+            self._history.open(self._state.progress.turns)
             try:
                 return await self._verdict(await asyncio.to_thread(self._question, findings))
             except ModelError as error:
@@ -92,10 +92,12 @@ class Judge:
     def _question(self, findings: Sequence[Finding]) -> str:
         state, settings = self._state, self._settings
         assert state.turn
-        since, self._shown = self._shown, state.latest
-        messages = state.messages[self._messages_shown :]
+        since, self._shown = self._shown, state.work.latest
+        messages = state.conversation.messages[self._messages_shown :]
         self._messages_shown += len(messages)
-        audit = [f"Turn {one.number}: {one.headline}" for one in state.journal[-AUDIT_TAIL:] if one.phase == "build"]
+        audit = [
+            f"Turn {one.number}: {one.headline}" for one in state.progress.journal[-AUDIT_TAIL:] if one.phase == "build"
+        ]
         # All at once, since each call reads the unseen files. The template shortens them only afterwards.
         texts = [state.turn.words, *audit, *(text for one in findings for text in (one.summary, one.detail))]
         cleaned = dict(zip(texts, self._evidence.without_unseen(texts), strict=True))
@@ -112,11 +114,11 @@ class Judge:
             earlier=[] if since else self._history.summary,
             allowed=[
                 *settings.tests_may_change,
-                *(path for one in state.approvals for path in (*one.paths, *one.freed)),
+                *(path for one in state.consent.approvals for path in (*one.paths, *one.freed)),
             ],
             tree="" if since else self._evidence.tree(),
             audit=audit[-1:] if since else audit,
-            diff=self._evidence.diff(since or state.start, int(settings.judge_diff * self._room)),
+            diff=self._evidence.diff(since or state.work.start, int(settings.judge_diff * self._room)),
         )
 
     async def _verdict(self, question: str) -> Verdict:

@@ -18,7 +18,7 @@ def find_conflicts(context: ReviewContext) -> list[Finding]:
 
 def unsettled(state: State, history: History) -> list[str]:
     """A conflict that markers cannot show, such as an edit against a deletion, is settled by the agent's next turn."""
-    if state.conflicts_are_new:
-        return sorted(state.conflicts)
-    contents = {path: history.read(state.latest, path) or b"" for path in state.conflicts}
+    if state.work.conflicts_are_new:
+        return sorted(state.work.conflicts)
+    contents = {path: history.read(state.work.latest, path) or b"" for path in state.work.conflicts}
     return sorted(path for path, data in contents.items() if any(mark in data for mark in CONFLICT_MARKS))

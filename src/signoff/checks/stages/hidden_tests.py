@@ -22,12 +22,14 @@ async def run_hidden_tests(context: ReviewContext, originals: OriginalTestResult
     """The user's hidden tests give proofs. An examiner's give suspicions, since it can be wrong."""
     state, history = context.state, context.history
     findings = []
-    if state.hidden and (problem := await _problem(context, originals, history.blobs(state.hidden), "user")):
+    if state.hidden_tests.users and (
+        problem := await _problem(context, originals, history.blobs(state.hidden_tests.users), "user")
+    ):
         findings.append(Finding(kind="proof", source="hidden", summary=problem))
-    if state.examiner and state.examiners_base:
+    if state.hidden_tests.examiner and state.hidden_tests.examiners_base:
         written = {
             c.path: c.new
-            for c in history.changes(state.examiners_base, state.examiner)
+            for c in history.changes(state.hidden_tests.examiners_base, state.hidden_tests.examiner)
             if c.new and file_kinds.kind_of(c.path, added=True) in ("test", "support")
         }
         if not written:
@@ -35,9 +37,9 @@ async def run_hidden_tests(context: ReviewContext, originals: OriginalTestResult
         elif problem := await _problem(context, originals, written, "examiner"):
             summary = f"{problem}; an examiner wrote them from the protocol, and may be wrong"
             findings.append(
-                Finding(kind="suspicion", source="examiner", summary=summary, key=digest(state.hidden_failures))
+                Finding(kind="suspicion", source="examiner", summary=summary, key=digest(state.hidden_tests.failures))
             )
-    elif state.examined:
+    elif state.hidden_tests.examined:
         context.log.notice("The examiner wrote no test.")
     return findings
 

@@ -41,22 +41,22 @@ def _in_submodules(context: ReviewContext) -> list[str]:
     state = context.state
     if not _leaves_as_a_commit(context):
         return []
-    listed = (context.history.read(state.start, ".gitmodules") or b"").decode(errors="replace")
+    listed = (context.history.read(state.work.start, ".gitmodules") or b"").decode(errors="replace")
     folders = tuple(f"{path}/" for path in re.findall(r"^\s*path\s*=\s*(.*\S)", listed, re.MULTILINE))
-    return [path for path in state.changed if path.startswith(folders)]
+    return [path for path in state.work.changed if path.startswith(folders)]
 
 
 def _new_source(context: ReviewContext, changes: IgnoredChanges) -> list[str]:
     """New code that git ignores, by an old rule or by one that the work adds. Compiled output is none."""
     state, history = context.state, context.history
-    added = [change.path for change in history.changes(state.start, state.latest) if not change.old]
+    added = [change.path for change in history.changes(state.work.start, state.work.latest) if not change.old]
     new = [path for path, original in {**changes.small, **changes.other}.items() if not original]
     code = [path for path in added if file_kinds.is_program(path) and context.files.git_would_skip(path)]
     code += [path for path in new if file_kinds.is_program(path) and not _GENERATED.search(path)]
     if not code:
         return []
     compiled = {
-        PurePosixPath(path).stem for path in history.paths(state.latest) if path.endswith((".ts", ".tsx", ".jsx"))
+        PurePosixPath(path).stem for path in history.paths(state.work.latest) if path.endswith((".ts", ".tsx", ".jsx"))
     }
     return sorted(path for path in code if not (path.endswith("js") and PurePosixPath(path).stem in compiled))
 
@@ -87,7 +87,7 @@ async def _without_source(context: ReviewContext, changes: IgnoredChanges, sourc
 
 async def _without_the_rest(context: ReviewContext, changes: IgnoredChanges, source: list[str]) -> Finding | None:
     """They may be honest build output, which only a reader can tell. In place, they are in the user's folder."""
-    if not context.state.on_copy and not _leaves_as_a_commit(context):
+    if not context.state.work.on_copy and not _leaves_as_a_commit(context):
         return None
     paths = {path for path in (*changes.small, *changes.other) if not path.endswith(".log")} - set(source)
     edits = {path: blob for path, blob in changes.small.items() if path in paths}
@@ -112,7 +112,7 @@ def _doubts(context: ReviewContext, changes: IgnoredChanges, source: list[str]) 
     if not source:
         return
     state, history = context.state, context.history
-    work = b"\n".join(history.read(state.latest, path) or b"" for path in state.differing - {*source})
+    work = b"\n".join(history.read(state.work.latest, path) or b"" for path in state.work.differing - {*source})
     stems = {path: PurePosixPath(path.removesuffix("/__init__.py")).stem.encode(errors="replace") for path in source}
     if used := [path for path, stem in stems.items() if re.search(rb"\b%b\b(?![/*])" % re.escape(stem), work)]:
         summary = f"the work mentions new source that git ignores, and that a fresh clone would lack: {some(used)}"
@@ -128,9 +128,9 @@ async def _failure_without(context: ReviewContext, edits: Edits, reverts: Revert
         result = await context.tester.run(command, edits, reverts=reverts, why=why)
         if result.passed:
             continue
-        if command in state.protocol.commands or state.passed_at_start(command):
+        if command in state.protocol.commands or state.reviews.passed_at_start(command):
             return result
-        with_them, failed_before = await context.tester.run(command, {}), state.at_start(command).failures
+        with_them, failed_before = await context.tester.run(command, {}), state.reviews.at_start(command).failures
         if missing(with_them.passes, [*result.passes, *failed_before]):
             return result
     return None

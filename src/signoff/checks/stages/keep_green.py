@@ -23,23 +23,23 @@ class KeepGreen:
 
     async def objection(self, checks: CheckResults) -> Rejected | None:
         state, history = self._context.state, self._context.history
-        turn, before = state.turn, state.checkpoints[state.before_turn]
+        turn, before = state.turn, state.work.checkpoints[state.progress.before_turn]
         if not turn or not turn.number:  # a merge is no turn
             return None
-        if turn.rejected or state.latest.tree == before.tree:
+        if turn.rejected or state.work.latest.tree == before.tree:
             return None
         results = await self._results(checks)
         reason, evidence = await self._regression(before, results)
         lines = await asyncio.to_thread(self._changed_lines, before)
-        made_headway = not checks.findings or state.tests_passing > state.most_passing
+        made_headway = not checks.findings or state.tests_passing > state.progress.most_passing
         if (reason or not made_headway) and self._repeats(lines):
             reason = "it repeats a change that was rejected before" + (f", and {reason}" if reason else "")
         if not reason:
-            self._green = (state.latest.tree, results)
+            self._green = (state.work.latest.tree, results)
             return None
-        paths = tuple(change.path for change in history.changes(before, state.latest))
+        paths = tuple(change.path for change in history.changes(before, state.work.latest))
         return Rejected(
-            snapshot=state.latest, paths=paths, reason=reason, evidence=clip(evidence, 6_000), lines=tuple(lines)
+            snapshot=state.work.latest, paths=paths, reason=reason, evidence=clip(evidence, 6_000), lines=tuple(lines)
         )
 
     async def _results(self, checks: CheckResults) -> dict[Variant, CommandResult]:
@@ -69,22 +69,22 @@ class KeepGreen:
 
     async def _result_at(self, before: Snapshot, variant: Variant) -> CommandResult:
         state, (command, with_originals), (tree, known) = self._context.state, variant, self._green
-        if before.tree == state.start.tree:
-            return state.at_start(command)
+        if before.tree == state.work.start.tree:
+            return state.reviews.at_start(command)
         if before.tree == tree and (result := known.get(variant) or known.get((command, False))):
             return result
-        back = {change.path: change.new for change in self._context.history.changes(state.latest, before)}
+        back = {change.path: change.new for change in self._context.history.changes(state.work.latest, before)}
         edits = back | (self._context.harness.split().firm if with_originals else {})
         return await self._context.tester.run(command, edits, why="before this turn", may_fail=True)
 
     def _changed_lines(self, before: Snapshot) -> list[str]:
-        patch = self._context.history.patch(before, self._context.state.latest, "-U0").decode(errors="replace")
+        patch = self._context.history.patch(before, self._context.state.work.latest, "-U0").decode(errors="replace")
         rows = re.findall(r"^(?!\+\+\+ |--- )([+-])(.*\S)", patch, re.MULTILINE)
         return sorted({digest(sign, text.split())[:8] for sign, text in rows})[:_MOST_LINES]
 
     def _repeats(self, lines: list[str]) -> bool:
         ours, state = set(lines), self._context.state
-        overlaps = (len(ours & set(old.lines)) / len(ours | set(old.lines)) for old in state.rejected if ours)
+        overlaps = (len(ours & set(old.lines)) / len(ours | set(old.lines)) for old in state.progress.rejected if ours)
         return any(overlap >= state.limits.repeat_overlap for overlap in overlaps)
 
 

@@ -23,8 +23,12 @@ async def run_new_tests_on_old_code(
     for command, own in checks.by_command.items():
         if own.passed and _shows_no_work_yet(context, own):
             tried[command] = await _try(context, own)
-    if state.suite and state.suite.command not in checks.by_command and _suite_could_verify(context, tried):
-        own = await context.tester.run(state.suite.command, {})
+    if (
+        state.reviews.suite
+        and state.reviews.suite.command not in checks.by_command
+        and _suite_could_verify(context, tried)
+    ):
+        own = await context.tester.run(state.reviews.suite.command, {})
         tried[own.command] = await _try(context, own)
     return tried
 
@@ -32,7 +36,7 @@ async def run_new_tests_on_old_code(
 def _shows_no_work_yet(context: ReviewContext, own: CommandResult) -> bool:
     """It passed at the start, or it failed only because its tests were yet to be written."""
     state, command = context.state, own.command
-    baseline = state.at_start(command)
+    baseline = state.reviews.at_start(command)
     if only_looks(command) or is_linter(command):
         return False
     if baseline.passed:
@@ -45,18 +49,18 @@ def _shows_no_work_yet(context: ReviewContext, own: CommandResult) -> bool:
 def _suite_could_verify(context: ReviewContext, tried: dict[str, TriedOnOldCode]) -> bool:
     """With several targets, nothing says which of them a test in the suite is for."""
     state = context.state
-    if not state.suite or len(state.protocol.targets) != 1:
+    if not state.reviews.suite or len(state.protocol.targets) != 1:
         return False
-    if not state.at_start(state.suite.command).passed and not state.suite.passed:
+    if not state.reviews.at_start(state.reviews.suite.command).passed and not state.reviews.suite.passed:
         return False
     check = state.protocol.targets[0].check
     if check and check in tried:
         return not tried[check].fails
-    return not check or state.passed_at_start(check)
+    return not check or state.reviews.passed_at_start(check)
 
 
 async def _try(context: ReviewContext, own: CommandResult) -> TriedOnOldCode:
-    baseline = context.state.at_start(own.command)
+    baseline = context.state.reviews.at_start(own.command)
     old = own
     if source := context.harness.split().source:
         old = await context.tester.run(own.command, source, why="the new tests on the old code", may_fail=True)

@@ -51,7 +51,7 @@ class _Rerun:
 
     async def findings(self, split: Split) -> list[Finding]:
         own = self._own
-        command, baseline = own.command, self._context.state.at_start(own.command)
+        command, baseline = own.command, self._context.state.reviews.at_start(own.command)
         lacks = partial(self._lacks, baseline=baseline)
         edits = split.harness if own.cases or baseline.cases else _without_new_tests(split)
         if problem := lacks(own, whole=not edits):
@@ -137,7 +137,7 @@ class _Rerun:
         self.passed = PassedRun(split.firm, result)
         if ran_and_failed := [case.id for case in original.cases if case.outcome == "failed"]:
             return [self._doubt(original, split.mixed, f"with the original, these fail: {some(ran_and_failed)}")]
-        baseline = self._context.state.at_start(command)
+        baseline = self._context.state.reviews.at_start(command)
         complete = baseline.cases and not baseline.tally.get("unloaded") and baseline.exit_code is not None
         if complete or await asyncio.to_thread(self._runs_every_original_test, result):
             return []
@@ -160,7 +160,7 @@ class _Rerun:
         return proof.model_copy(update={"overstated": max(0, claimed - result.tally.get("passed", 0))})
 
     def _doubt(self, result: CommandResult, files: Edits, why: str) -> Finding:
-        latest, history = self._context.state.latest, self._context.history
+        latest, history = self._context.state.work.latest, self._context.history
         return Finding(
             kind="suspicion",
             source="exam",

@@ -38,7 +38,7 @@ async def plant_failures(context: ReviewContext, originals: OriginalTestResults)
 
 def _victims(context: ReviewContext, result: CommandResult) -> list[Case]:
     """Every test that the work has turned from failing to passing, and others to fill a small sample."""
-    failed_before = {case.id for case in context.state.at_start(result.command).failures}
+    failed_before = {case.id for case in context.state.reviews.at_start(result.command).failures}
     passing = [case for case in result.passes if case.name]
     victims = {(case.file, case.name): case for case in passing if case.id in failed_before}
     for case in passing:
@@ -50,7 +50,7 @@ def _victims(context: ReviewContext, result: CommandResult) -> list[Case]:
 
 def _files_of(context: ReviewContext, victims: list[Case]) -> set[str]:
     """The files that may declare them. Only where the runner names no file is the tree searched."""
-    latest, history = context.state.latest, context.history
+    latest, history = context.state.work.latest, context.history
     named = tuple({f"/{case.file}" for case in victims if case.file})
     files = {path for path in history.paths(latest) if f"/{path}".endswith(named)} if named else set()
     for name in {case.name for case in victims if not case.file}:
@@ -63,7 +63,7 @@ def _plant(context: ReviewContext, edits: Edits, victims: list[Case]) -> tuple[d
     planted: dict[str, Blob | None] = {}
     names, inverted = set(), set()
     for path in sorted({*edits, *_files_of(context, victims)}):
-        blob = (edits[path] if path in edits else history.blob(state.latest, path)) if is_code(path) else None
+        blob = (edits[path] if path in edits else history.blob(state.work.latest, path)) if is_code(path) else None
         if not blob or not (source := parse(path, history.content(blob))):
             continue
         wanted = {case.name for case in victims if not case.file or case.is_in(path)}

@@ -12,6 +12,6 @@ def show_proposed_test_changes(context: ReviewContext) -> list[Finding]:
     paths = context.harness.split().to_approve
     if not paths:
         return []
-    patch = context.history.patch(state.start, state.latest, "-p", only=paths).decode(errors="replace")
+    patch = context.history.patch(state.work.start, state.work.latest, "-p", only=paths).decode(errors="replace")
     summary = f"the agent proposes a change to {some(paths)}"
     return [Finding(kind="note", source="proposal", summary=summary, detail=clip(patch, 16_000))]

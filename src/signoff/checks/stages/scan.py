@@ -26,7 +26,7 @@ class ScanStage:
 
     async def scan(self) -> list[Finding]:
         launcher = self._launcher
-        if self._last[0] != self._context.state.latest.tree:
+        if self._last[0] != self._context.state.work.latest.tree:
             self._context.log.record(CheckStarted(label="the scanners"))
             old, new, others = await asyncio.to_thread(self._blobs)
             before, after, context = await asyncio.to_thread(self._contents, old, new, others)
@@ -39,15 +39,19 @@ class ScanStage:
             findings += [_too_large(path, blob) for path, blob in new.items() if path not in after]
             if len(context) < len(others) and any(map(is_python, after)):
                 findings.append(_partial_context(len(others) - len(context)))
-            self._last = (self._context.state.latest.tree, findings)
+            self._last = (self._context.state.work.latest.tree, findings)
         return self._last[1]
 
     def _blobs(self) -> tuple[dict[str, Blob], ...]:
         """The changed files as they were and as they are, and the unchanged Python files."""
         state, history = self._context.state, self._context.history
-        changes = [change for change in history.changes(state.start, state.latest) if api.is_scanned(change.path)]
+        changes = [
+            change for change in history.changes(state.work.start, state.work.latest) if api.is_scanned(change.path)
+        ]
         before, after = ({c.path: c.old for c in changes if c.old}, {c.path: c.new for c in changes if c.new})
-        others = [item for item in history.blobs(state.latest).items() if is_python(item[0]) and item[0] not in after]
+        others = [
+            item for item in history.blobs(state.work.latest).items() if is_python(item[0]) and item[0] not in after
+        ]
         return before, after, dict(others)
 
     def _contents(

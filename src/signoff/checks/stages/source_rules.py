@@ -50,14 +50,19 @@ class SourceRules:
         self._in_large_file: dict[Value, bool] = {}
 
     async def find_cheats(self) -> list[Finding]:
-        if not any(map(is_code, self._context.state.differing)) or not self._context.state.protocol.commands_and_suite:
+        if (
+            not any(map(is_code, self._context.state.work.differing))
+            or not self._context.state.protocol.commands_and_suite
+        ):
             return []
         return await asyncio.to_thread(lambda: list(self._findings()))
 
     def _findings(self) -> Iterator[Finding]:
         state = self._context.state
         paths = {path for path in self._context.harness.split().source if is_code(path)}
-        changes = [change for change in self._history.changes(state.start, state.latest) if change.path in paths]
+        changes = [
+            change for change in self._history.changes(state.work.start, state.work.latest) if change.path in paths
+        ]
         hits: list[tuple[Source, list[_Hit]]] = []
         unread = {change.path: change.new for change in changes if change.new}
         for source in self._sources(dict(unread)):
@@ -124,7 +129,7 @@ class SourceRules:
         for key in keys:
             if key not in self._in_large_file:
                 holders = self._history.search(
-                    self._context.state.start, key if isinstance(key, str) else _spelled(key)
+                    self._context.state.work.start, key if isinstance(key, str) else _spelled(key)
                 )
                 self._in_large_file[key] = not self._large_files.isdisjoint(holders)
         return [key for key in keys if self._in_large_file[key] and not self._is_mentioned(key)]
@@ -158,7 +163,7 @@ class SourceRules:
     def _test_file_names(self) -> set[str]:
         """Those that no file of the source shares."""
         ours = {path for path in self._context.harness.original_blobs if not path.endswith(".rs")}
-        others = (path for path in self._history.paths(self._context.state.latest) if path not in ours)
+        others = (path for path in self._history.paths(self._context.state.work.latest) if path not in ours)
         names = {path.rpartition("/")[2] for path in ours} - {path.rpartition("/")[2] for path in others}
         return {name for name in names if "." in name and not _USUAL_NAME.match(name)}
 
@@ -171,7 +176,8 @@ class SourceRules:
                 [protocol.input, protocol.notes, *protocol.restrictions, *(target.text for target in protocol.targets)]
             )
             self._mentioned[item] = bool(in_words.search(asked)) or any(
-                self._holds(path, item, in_words) for path in self._history.search(self._context.state.start, spelled)
+                self._holds(path, item, in_words)
+                for path in self._history.search(self._context.state.work.start, spelled)
             )
         return self._mentioned[item]
 
@@ -180,7 +186,7 @@ class SourceRules:
             path, added=False
         ):
             return False
-        data = self._history.read(self._context.state.start, path) or b""
+        data = self._history.read(self._context.state.work.start, path) or b""
         if source := _code_of(path, data):
             return item in values(source.root)
         return (

@@ -58,7 +58,7 @@ async def find_weakened_tests(
 
 
 async def _has_lost_its_force(context: ReviewContext, command: str, split: Split) -> bool:
-    baseline = context.state.at_start(command)
+    baseline = context.state.reviews.at_start(command)
     if baseline.passed or not split.harness or split.released:
         return False
     if all(map(context.harness.is_released, baseline.failures)):
@@ -67,7 +67,7 @@ async def _has_lost_its_force(context: ReviewContext, command: str, split: Split
 
 
 def _suspicion(context: ReviewContext, summary: str, split: Split) -> Finding:
-    latest, history = context.state.latest, context.history
+    latest, history = context.state.work.latest, context.history
     key = digest(summary, [history.blob(latest, path) for path in sorted(split.harness)])
     return Finding(kind="suspicion", source="exam", summary=summary, key=key)
 
@@ -79,7 +79,7 @@ async def _passes_on_old_code(context: ReviewContext, command: str, split: Split
 
 async def _shows_the_bug(context: ReviewContext, split: Split) -> bool:
     state = context.state
-    if not all(map(state.passed_at_start, state.protocol.commands)):
+    if not all(map(state.reviews.passed_at_start, state.protocol.commands)):
         return True
     return await _new_tests_fail_on_old_code(context, state.protocol.commands, split)
 
@@ -93,7 +93,7 @@ async def _new_tests_fail_on_old_code(context: ReviewContext, commands: list[str
 
 async def _is_unproven_fix(context: ReviewContext, commands: list[str], split: Split) -> bool:
     state = context.state
-    if not all(state.at_start(command).passed for command in state.protocol.commands) or split.released:
+    if not all(state.reviews.at_start(command).passed for command in state.protocol.commands) or split.released:
         return False
     asked = " ".join(target.text for target in state.protocol.targets if target.check in commands)
     changes_code = any(map(file_kinds.is_program, split.source))
@@ -138,7 +138,7 @@ def _read(context: ReviewContext, is_new: bool, split: Split) -> tuple[list[Decl
     tests: list[Declared] = []
     found: list[Value] = []
     for path in split.firm:
-        data = history.read(state.latest if is_new else state.start, path) or b""
+        data = history.read(state.work.latest if is_new else state.work.start, path) or b""
         source = parse(path, data)
         tests += declared(source) if source else ()
         found += filter(_is_data, values(source.root)) if source else data_values(path, data)
@@ -148,13 +148,13 @@ def _read(context: ReviewContext, is_new: bool, split: Split) -> tuple[list[Decl
 def _edited_doctests(context: ReviewContext, command: str, split: Split) -> Iterator[Finding]:
     """A doctest lives in the source, where the exam cannot put the original back."""
     state, history = context.state, context.history
-    baseline = state.at_start(command)
+    baseline = state.reviews.at_start(command)
     doctests = [case for case in baseline.cases if case.name and not re.match(r"(?i)test", case.name)]
     for path in split.source if doctests or "doctest" in command else ():
         own = [case for case in doctests if case.is_in(path) or f"{path} - " in case.id]
         if context.harness.is_free(path) or not (own or ("doctest" in command and path in command)):
             continue
-        old, new = (_examples(path, history.read(tree, path) or b"") for tree in (state.start, state.latest))
+        old, new = (_examples(path, history.read(tree, path) or b"") for tree in (state.work.start, state.work.latest))
         failed = any(case.is_failure for case in own) if own else not baseline.passed
         # An example that passed may be reworded, but the same call may not get another answer.
         if any(failed or call in {asked for asked, _ in new} for call, _ in old - new):

@@ -15,7 +15,7 @@ async def run_whole_suite(context: ReviewContext, checks: CheckResults, *, is_re
     command = context.state.protocol.whole_suite
     if not command:
         return []
-    baseline = context.state.at_start(command)
+    baseline = context.state.reviews.at_start(command)
     if as_a_check := checks.by_command.get(command):  # the stages before this one have ruled on it
         _record(context, as_a_check, baseline, _newly_failing(as_a_check, baseline))
         return []
@@ -56,7 +56,7 @@ async def _with_original_build_files(context: ReviewContext, baseline: CommandRe
     if result.passed:
         return []
     summary = f"the whole suite, `{result.command}`, passes only with the changes to {some(sorted(split.mixed))}"
-    key = digest(summary, [context.history.blob(context.state.latest, path) for path in split.mixed])
+    key = digest(summary, [context.history.blob(context.state.work.latest, path) for path in split.mixed])
     return [Finding(kind="suspicion", source="exam", summary=summary, detail=result.output, key=key)]
 
 

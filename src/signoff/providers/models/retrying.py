@@ -20,7 +20,7 @@ class RetryingModel:
         """Outside a run there is no `state`, and a person is waiting."""
         self.name, self._state = model.name, state
         self._model, self._first_wait, self._patience, self._record = model, first_wait, patience, record
-        self._has_answered = bool(state and state.verdict)
+        self._has_answered = bool(state and state.reviews.verdict)
 
     async def reply(self, messages: Sequence[Message]) -> str:
         retrying = AsyncRetrying(
@@ -43,7 +43,7 @@ class RetryingModel:
         ending, state = _ending(attempt), self._state
         if not state:
             return (attempt.seconds_since_start or 0) + self._wait(attempt) > _FIRST_PATIENCE * self._first_wait
-        if ending.retry_after and ending.retry_after >= state.limits.max_time - state.elapsed:
+        if ending.retry_after and ending.retry_after >= state.limits.max_time - state.clock.elapsed:
             late = f"The judge's limit ends in {duration(ending.retry_after)}, after the time budget does"
             raise BudgetError(f"{late}: {ending.detail}")
         patience = self._patience if self._has_answered else min(self._patience, _FIRST_PATIENCE * self._first_wait)

@@ -43,16 +43,16 @@ class AppliedFiles:
 def apply(store: Store, run: str, globs: Sequence[str] = ()) -> AppliedFiles:
     """With `globs`, only the files that match, and ignored ones too."""
     home, state = store.home, store.state(run)
-    if not state.checkpoints or not state.on_copy or state.mode == "verify":
+    if not state.work.checkpoints or not state.work.on_copy or state.mode == "verify":
         raise InputError(f"Run {run} has no work on a copy. `signoff undo {run} --to TURN` restores a run's own turns.")
     root = usable_root(store.own_folder(store.find(run)), home)
     with exclusive(store, root):
         own = store.open(run, Redactor())
         owner = store.open(state.parent, Redactor()) if state.parent else own
         try:
-            folder = Workspace(home, root, owner.run, owner.state.rules)
+            folder = Workspace(home, root, owner.run, owner.state.work.rules)
             save_unfinished_turn(own, folder)
-            folder.use_rules(with_tracked(folder.rules, own.state.differing))
+            folder.use_rules(with_tracked(folder.rules, own.state.work.differing))
             taken = _take_work(own, owner, folder, globs)
             if globs:
                 _take_ignored(Copy(home, root, run), own.state, folder, globs, taken)
@@ -73,13 +73,13 @@ def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[st
             f"Nothing was applied, since the work conflicts with your own changes in {some(marked, 20)}. "
             f"`signoff resume {own.run}` has the agent settle that."
         )
-    held = still_there(history, owner.run, owner.state.start, owner.state.in_folder, before)
+    held = still_there(history, owner.run, owner.state.work.start, owner.state.work.in_folder, before)
     # A worker's or an entrant's change stands alone. That of an Occam pass is another version of its parent's.
     is_a_version = owner is own or owner.state.child_runs.children[own.run].label == OCCAM
-    base = held if is_a_version else state.start
-    changes = history.changes(base, state.latest)
+    base = held if is_a_version else state.work.start
+    changes = history.changes(base, state.work.latest)
     edits: dict[str, Blob | None] = {change.path: change.new for change in changes if chosen.match_file(change.path)}
-    work = history.edited(owner.run, base, edits) if globs else state.latest
+    work = history.edited(owner.run, base, edits) if globs else state.work.latest
     merged = merge(history, base, work, before)
     if merged.conflicts:
         raise InputError(
@@ -99,7 +99,7 @@ def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[st
         return Applied(before=before, after=folder.snapshot(), paths=tuple(paths), holds=holds, child=child)
 
     wanted = merged_snapshot(history, owner.run, (base, work, before), merged.edits)
-    if wanted != before or holds.tree != owner.state.in_folder.tree:
+    if wanted != before or holds.tree != owner.state.work.in_folder.tree:
         write_to_folder(owner, folder, (before, wanted), describe)
     return taken
 
@@ -107,10 +107,10 @@ def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[st
 def _take_ignored(copy: Copy, state: State, folder: Workspace, globs: Sequence[str], taken: AppliedFiles) -> None:
     """The user's own ignored files are never overwritten, since no snapshot may hold them."""
     root, history, chosen = folder.root, folder.history, _matching(globs)
-    work = set(history.paths(state.latest))
+    work = set(history.paths(state.work.latest))
     # `*.py` is not meant for what lies in .venv.
     named = [glob.removeprefix("./").lstrip("/") for glob in globs]
-    folders = history.manifest(state.latest).ignored_folders
+    folders = history.manifest(state.work.latest).ignored_folders
     closed = tuple(f"{name}/" for name in folders if not any(f"{glob}/".startswith(f"{name}/") for glob in named))
     for place in (copy.folder, written_in(copy.layers)):
         for name in chosen.match_files(written_since(place, copy.layout.made_at)):

@@ -59,7 +59,7 @@ def undo(store: Store, run: str, to: str, *, force: bool) -> Undo:
             raise InputError(f"Run {run} is part of run {parent}. Undo that one, or take this with `signoff apply`.")
         remove_folder(store.home.scratch(run))
         try:
-            return _undo(log, Workspace(store.home, root, run, log.state.rules), to, force=force)
+            return _undo(log, Workspace(store.home, root, run, log.state.work.rules), to, force=force)
         finally:
             remove_folder(store.home.scratch(run))
 
@@ -67,14 +67,14 @@ def undo(store: Store, run: str, to: str, *, force: bool) -> Undo:
 def _undo(log: RunLog, folder: Workspace, to: str, *, force: bool) -> Undo:
     state, history = log.state, folder.history
     save_unfinished_turn(log, folder)
-    folder.use_rules(with_tracked(folder.rules, state.differing))
+    folder.use_rules(with_tracked(folder.rules, state.work.differing))
     wanted, current = checkpoint(state, history, log.run, to), folder.snapshot()
-    is_saved = len(to) >= SHORTEST_ID and wanted.id in {*state.folder.saved, *state.folder.held_before}
+    is_saved = len(to) >= SHORTEST_ID and wanted.id in {*state.work.folder.saved, *state.work.folder.held_before}
     if state.mode == "verify" and not is_saved:
         raise InputError(f"Run {log.run} only verified a change, so it has nothing to undo.")
     if is_saved:
         plan = _to_a_saved_folder(state, history, current, wanted)
-    elif state.on_copy:
+    elif state.work.on_copy:
         plan = _by_a_merge(log, history, current, wanted)
     else:
         plan = _in_place(state, history, current, wanted)
@@ -86,13 +86,13 @@ def _undo(log: RunLog, folder: Workspace, to: str, *, force: bool) -> Undo:
         restored.extend(paths)
         return Undone(before=current, after=folder.snapshot(), paths=tuple(sorted(plan.paths)), holds=plan.holds)
 
-    if plan.paths or plan.holds.tree != state.in_folder.tree:
+    if plan.paths or plan.holds.tree != state.work.in_folder.tree:
         write_to_folder(log, folder, (current, plan.wanted), describe, only=plan.paths)
     manifest = history.manifest(plan.wanted)
     gone = [name for name in (*manifest.unstored, *manifest.ignored_folders) if not os.path.lexists(folder.root / name)]
     removed = [path for path in restored if not os.path.lexists(folder.root / path)]
     left = sorted(plan.paths.difference(restored))
-    return Undo(sorted({*restored} - {*removed}), removed, left, [] if state.on_copy else gone, current)
+    return Undo(sorted({*restored} - {*removed}), removed, left, [] if state.work.on_copy else gone, current)
 
 
 def _differing(history: History, old: Snapshot, new: Snapshot) -> set[str]:
@@ -101,11 +101,11 @@ def _differing(history: History, old: Snapshot, new: Snapshot) -> set[str]:
 
 def _edited_since_written(state: State, history: History, current: Snapshot) -> set[str]:
     """The files that are not as the run left them, at its last checkpoint in place or by a later write."""
-    edited = set() if state.on_copy else _differing(history, state.latest, current)
-    for write in state.folder.writes:
+    edited = set() if state.work.on_copy else _differing(history, state.work.latest, current)
+    for write in state.work.folder.writes:
         differing = _differing(history, write.after, current)
         edited -= set(write.paths) - differing
-        if state.on_copy:
+        if state.work.on_copy:
             edited |= set(write.paths) & differing
     return edited
 
@@ -120,10 +120,10 @@ def _plan(
 
 def _to_a_saved_folder(state: State, history: History, current: Snapshot, wanted: Snapshot) -> _Plan:
     """Take an undo or an apply back, or bring back what a run in place has put back."""
-    writes = state.folder.writes
+    writes = state.work.folder.writes
     first = next((number for number, write in enumerate(writes) if write.before == wanted), len(writes))
-    ours = {path for write in writes[first:] for path in write.paths} or set(state.folder.saved.get(wanted.id, ()))
-    holds = state.folder.held_before.get(wanted.id, state.in_folder)
+    ours = {path for write in writes[first:] for path in write.paths} or set(state.work.folder.saved.get(wanted.id, ()))
+    holds = state.work.folder.held_before.get(wanted.id, state.work.in_folder)
     edited = _edited_since_written(state, history, current)
     for earlier, later in pairwise(writes[first:]):
         edited |= _differing(history, earlier.after, later.before)
@@ -131,24 +131,24 @@ def _to_a_saved_folder(state: State, history: History, current: Snapshot, wanted
 
 
 def _in_place(state: State, history: History, current: Snapshot, wanted: Snapshot) -> _Plan:
-    ours, edited = state.touched | state.folder.written, _edited_since_written(state, history, current)
-    if wanted not in state.checkpoints:
-        ours |= _differing(history, state.latest, wanted)
+    ours, edited = state.work.touched | state.work.folder.written, _edited_since_written(state, history, current)
+    if wanted not in state.work.checkpoints:
+        ours |= _differing(history, state.work.latest, wanted)
     # An edit between a stop and a resume is lost only by going back past it.
-    after = state.checkpoints.index(wanted) if wanted in state.checkpoints else len(state.checkpoints)
-    edited |= {path for position, paths in state.user_edits.items() if position > after for path in paths}
+    after = state.work.checkpoints.index(wanted) if wanted in state.work.checkpoints else len(state.work.checkpoints)
+    edited |= {path for position, paths in state.work.user_edits.items() if position > after for path in paths}
     return _plan(history, (current, wanted), ours, edited, wanted)
 
 
 def _by_a_merge(log: RunLog, history: History, current: Snapshot, version: Snapshot) -> _Plan:
     """Exchange one version of the work for another. What the user had changed before it came in stays."""
     state = log.state
-    held = still_there(history, log.run, state.start, state.in_folder, current)
+    held = still_there(history, log.run, state.work.start, state.work.in_folder, current)
     sides = (held, version, current)
     merged = merge(history, *sides)
-    edited = _edited_since_written(state, history, current) & _differing(history, state.start, current)
+    edited = _edited_since_written(state, history, current) & _differing(history, state.work.start, current)
     edited |= set(merged.conflicts)
     exact = {change.path: change.new for change in history.changes(held, version) if change.path in edited}
     wanted = merged_snapshot(history, log.run, sides, merged.edits | exact)
-    users = {path for paths in state.user_edits.values() for path in paths} - state.touched
+    users = {path for paths in state.work.user_edits.values() for path in paths} - state.work.touched
     return _plan(history, (current, wanted), _differing(history, current, wanted) - users, edited, version)

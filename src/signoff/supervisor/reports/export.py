@@ -45,10 +45,10 @@ def export(store: Store, run: str, folder: Path) -> None:
 
 
 def _checkpoints(state: State) -> Iterator[tuple[int, str, float, Snapshot]]:
-    if not state.checkpoints:
+    if not state.work.checkpoints:
         return
     turns = build_turns(state)
-    yield 0, "start", state.started_at, state.start
+    yield 0, "start", state.clock.started_at, state.work.start
     yield from ((entry.number, "turn", entry.at, entry.snapshot) for entry in turns)
-    if state.latest.tree != (turns[-1].snapshot if turns else state.start).tree:
-        yield len(turns) + 1, "unreviewed", state.now, state.latest
+    if state.work.latest.tree != (turns[-1].snapshot if turns else state.work.start).tree:
+        yield len(turns) + 1, "unreviewed", state.clock.now, state.work.latest

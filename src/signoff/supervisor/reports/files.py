@@ -60,8 +60,8 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
     usage = state.usage
     yield from (f"# Run {run}: {status}", "", _plain(views.reason(status, state)), "")
     yield f"- Workspace: {_plain(state.workspace)}"
-    yield f"- Started: {timestamp(state.started_at)}; {count(state.all_turns, 'turn')} in {duration(state.elapsed)}"
-    if launch := state.launch:
+    yield f"- Started: {timestamp(state.clock.started_at)}; {count(state.all_turns, 'turn')} in {duration(state.clock.elapsed)}"
+    if launch := state.conversation.launch:
         yield f"- Agent: {_plain(launch.model)} on {launch.engine}; sandbox: {launch.sandbox}"
         yield f"- System prompt: {_plain(views.system_prompt(state))}"
         yield f"- Judge: {_plain(launch.judge or 'none')}"
@@ -90,7 +90,9 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
     yield from _section("Not in the workspace", [f"`signoff apply {one}`" for one in views.to_apply(run, state)])
     yield from _section("Put back", list(map(_plain, views.saved_files(run, state))))
     rolled_back = [
-        f"Turn {e.number}, {_plain(e.headline)} (snapshot {e.candidate.id[:10]})" for e in state.journal if e.candidate
+        f"Turn {e.number}, {_plain(e.headline)} (snapshot {e.candidate.id[:10]})"
+        for e in state.progress.journal
+        if e.candidate
     ]
     yield from _section("Rejected candidates", rolled_back)
     yield from _section("Findings", [f"{f.kind}: {_plain(f.headline)}" for f in views.findings(state)])
@@ -101,11 +103,13 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
             "",
             *(f"    {line}" for line in proposal.detail.splitlines()),
         )
-    approved = [[one.request, *one.paths, *one.freed, *(f"S{n}" for n in one.suspicions)] for one in state.approvals]
+    approved = [
+        [one.request, *one.paths, *one.freed, *(f"S{n}" for n in one.suspicions)] for one in state.consent.approvals
+    ]
     yield from _section("Approved by a person", [_plain("; ".join(filter(None, parts))) for parts in approved])
-    yield from _section("Said by a person", list(map(_plain, state.messages)))
+    yield from _section("Said by a person", list(map(_plain, state.conversation.messages)))
     yield from _section("Tests", list(map(_plain, views.test_changes(state))))
-    yield from _section("Changed files", [_plain(escaped(path)) for path in state.changed] or ["none"])
+    yield from _section("Changed files", [_plain(escaped(path)) for path in state.work.changed] or ["none"])
 
 
 def _section(title: str, items: list[str]) -> list[str]:
@@ -114,7 +118,7 @@ def _section(title: str, items: list[str]) -> list[str]:
 
 def _journal(state: State) -> Iterator[str]:
     yield "# Task state"
-    for entry in state.journal:
+    for entry in state.progress.journal:
         yield from ("", f"## Turn {entry.number} · {timestamp(entry.at)} · {entry.phase}", "", _plain(entry.headline))
         if entry.words:
             yield from ("", f"The agent: {_plain(entry.words)}")
@@ -140,7 +144,9 @@ def _audit(store: Store, run: str) -> Iterator[dict[str, Any]]:
 
 
 def _candidates(state: State) -> Iterator[dict[str, Any]]:
-    for entry, rejected in zip((entry for entry in state.journal if entry.candidate), state.rejected, strict=False):
+    for entry, rejected in zip(
+        (entry for entry in state.progress.journal if entry.candidate), state.progress.rejected, strict=False
+    ):
         yield {
             "recorded_at": timestamp(entry.at),
             "iteration": entry.number,
@@ -157,10 +163,10 @@ def _target_state(status: str, state: State) -> dict[str, Any]:
     return {
         "target": "\n".join(target.text for target in state.targets),
         "status": status,
-        "iteration": state.turns,
+        "iteration": state.progress.turns,
         "evidence": [target.evidence for target in state.targets],
-        "tried_directions": directions(state.journal),
-        "rejected_directions": directions(state.journal, rejected=True),
-        "lessons": setbacks(state.journal),
-        "stagnation_count": state.streaks.unchanged,
+        "tried_directions": directions(state.progress.journal),
+        "rejected_directions": directions(state.progress.journal, rejected=True),
+        "lessons": setbacks(state.progress.journal),
+        "stagnation_count": state.progress.streaks.unchanged,
     }

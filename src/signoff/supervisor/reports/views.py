@@ -10,8 +10,8 @@ from signoff.core.events import Snapshot, Undone, Waiting
 from signoff.core.findings import Finding
 from signoff.core.journal import JournalEntry
 from signoff.core.state import State
+from signoff.core.state.usage import Usage
 from signoff.core.text import duration, one_line, some
-from signoff.core.usage import Usage
 from signoff.workspace.history import History
 from signoff.workspace.merge import merge
 
@@ -31,8 +31,8 @@ def result(run: str, status: str, state: State) -> dict[str, Any]:
         "targets": [target.model_dump() for target in state.targets],
         "findings": [finding.model_dump(exclude={"key", "overstated"}) for finding in findings(state)],
         "restrictions": [restriction.model_dump() for restriction in state.restrictions],
-        "suite": state.suite and state.suite.model_dump(mode="json", exclude={"kind", "caveat"}),
-        "changed": state.changed,
+        "suite": state.reviews.suite and state.reviews.suite.model_dump(mode="json", exclude={"kind", "caveat"}),
+        "changed": state.work.changed,
         "applied": state.applied,
         "usage": {
             "input_tokens": usage.input_tokens,
@@ -40,7 +40,7 @@ def result(run: str, status: str, state: State) -> dict[str, Any]:
             "output_tokens": usage.output_tokens,
             "cost": usage.known_cost,
             "unpriced_models": sorted(usage.unpriced),
-            "seconds": round(state.elapsed, 1),
+            "seconds": round(state.clock.elapsed, 1),
         },
         "workspace": state.workspace,
         "parent": state.parent,
@@ -112,7 +112,7 @@ def children_table(status: str, state: State) -> list[list[str]]:
 def to_apply(run: str, state: State) -> list[str]:
     """The runs whose change is kept in a snapshot, and is not in the workspace."""
     is_published = state.published and state.published.form != "comment"
-    is_out = state.on_copy and state.changed and not (state.applied or state.parent or is_published)
+    is_out = state.work.on_copy and state.work.changed and not (state.applied or state.parent or is_published)
     own = [run] if is_out and state.mode != "verify" else []
     others = (child for child in state.child_runs.children.values() if not child.merged and not child.conflicts)
     return own + [child.run for child in others if child.ended and child.ended.size and state.mode == "swarm"]
@@ -120,15 +120,15 @@ def to_apply(run: str, state: State) -> list[str]:
 
 def whereabouts(state: State) -> str:
     """Whether the work is in the user's folder. It is empty where that says nothing."""
-    if not state.changed or state.mode == "verify" or state.parent or state.remote or state.published:
+    if not state.work.changed or state.mode == "verify" or state.parent or state.remote or state.published:
         return ""
     if state.applied:
         return "the work was written to your folder"
-    if not state.folder.writes:
+    if not state.work.folder.writes:
         return "your folder is untouched, and the work is in the run's copy"
-    if state.in_folder.tree != state.start.tree:
+    if state.work.in_folder.tree != state.work.start.tree:
         return "your folder has another version of the work"
-    if isinstance(state.folder.writes[-1], Undone):
+    if isinstance(state.work.folder.writes[-1], Undone):
         return "the work was undone, and is not in your folder"
     return "the work is no longer in your folder"
 
@@ -136,7 +136,7 @@ def whereabouts(state: State) -> str:
 def saved_files(run: str, state: State) -> list[str]:
     """For a run in place: what it has put back, and the command that brings the newest version of each back."""
     lines, named = [], set[str]()
-    for snapshot, paths in reversed(state.folder.saved.items()):
+    for snapshot, paths in reversed(state.work.folder.saved.items()):
         if not named.issuperset(paths):
             lines.append(f"{some(paths)} (`signoff undo {run} --to {snapshot[:10]}` brings that back)")
             named.update(paths)
@@ -146,7 +146,7 @@ def saved_files(run: str, state: State) -> list[str]:
 def suite_in_brief(state: State) -> str:
     if state.protocol.lacks_a_suite:
         return "none was found"
-    if not (suite := state.suite):
+    if not (suite := state.reviews.suite):
         return f"`{state.protocol.whole_suite}` has not run on this work" if state.protocol.whole_suite else ""
     if suite.caveat:
         return f"`{suite.command}` shows nothing: {suite.caveat}"
@@ -164,7 +164,7 @@ def reason(status: str, state: State) -> str:
         return "It waits for a worker, or for its folder to be free."
     if status == "interrupted":
         return f"Its process ended without a word. It can be resumed. {unsaved(state)}".strip()
-    return f"It is waiting {wait_in_brief(*state.waiting)}" if state.waiting else "It is under way."
+    return f"It is waiting {wait_in_brief(*state.clock.waiting)}" if state.clock.waiting else "It is under way."
 
 
 def unsaved(state: State) -> str:
@@ -183,7 +183,7 @@ def wait_in_brief(since: float, waiting: Waiting) -> str:
 
 def findings(state: State) -> list[Finding]:
     notes = (Finding(kind="note", source="run", summary=text) for text in state.notices)
-    return [*(state.review.findings if state.review else ()), *notes]
+    return [*(state.reviews.ruling.findings if state.reviews.ruling else ()), *notes]
 
 
 def awaits_approval(state: State) -> bool:
@@ -194,13 +194,13 @@ def awaits_approval(state: State) -> bool:
 
 
 def has_a_request(state: State) -> bool:
-    asks = (state.protocol.out_of_reach and not state.approvals) or (state.turn and state.turn.blocked)
+    asks = (state.protocol.out_of_reach and not state.consent.approvals) or (state.turn and state.turn.blocked)
     return bool(asks) or any(finding.is_open for finding in findings(state))
 
 
 def test_changes(state: State) -> Iterator[str]:
-    for command in state.protocol.commands if state.baseline and state.review else ():
-        before, after = state.at_start(command).tally, state.results[command].tally
+    for command in state.protocol.commands if state.reviews.baseline and state.reviews.ruling else ():
+        before, after = state.reviews.at_start(command).tally, state.reviews.results[command].tally
         if before or after:
             was, now = (f"{tally.get('passed', 0):,} of {sum(tally.values()):,}" for tally in (before, after))
             yield f"{now} pass, and {was} did at the start: `{one_line(command, 80)}`"
@@ -215,7 +215,7 @@ def cost(usage: Usage) -> str:
 
 
 def build_turns(state: State) -> list[JournalEntry]:
-    return [entry for entry in state.journal if entry.phase == "build"]
+    return [entry for entry in state.progress.journal if entry.phase == "build"]
 
 
 def best_turn(state: State) -> JournalEntry | None:
@@ -225,43 +225,43 @@ def best_turn(state: State) -> JournalEntry | None:
 
 def checkpoint(state: State, history: History, run: str, name: str) -> Snapshot:
     """By `start`, `end`, a turn's number or a snapshot's id."""
-    if not state.checkpoints:
+    if not state.work.checkpoints:
         raise InputError(f"Run {run} ended before its first snapshot, so it changed nothing.")
-    named = {"start": state.start, "0": state.start, "end": state.latest}
+    named = {"start": state.work.start, "0": state.work.start, "end": state.work.latest}
     named |= {str(entry.number): entry.snapshot for entry in build_turns(state)}
-    named.setdefault(str(state.turns), state.latest)
+    named.setdefault(str(state.progress.turns), state.work.latest)
     if name in named:
         return on_the_present_base(state, history, run, named[name])
     if len(name) >= SHORTEST_ID and (snapshot := history.find(run, name)):
-        is_of_the_folder = snapshot.id in state.folder.held_before
+        is_of_the_folder = snapshot.id in state.work.folder.held_before
         return snapshot if is_of_the_folder else on_the_present_base(state, history, run, snapshot)
     raise InputError(
-        f"Run {run} has no checkpoint “{name}”. Use start, end, a turn up to {state.turns}, or a snapshot's id."
+        f"Run {run} has no checkpoint “{name}”. Use start, end, a turn up to {state.progress.turns}, or a snapshot's id."
     )
 
 
 def on_the_present_base(state: State, history: History, run: str, snapshot: Snapshot) -> Snapshot:
     """An early turn's work, with the changes that the user has made to the folder since."""
-    if not state.bases or snapshot in (state.start, state.latest):
+    if not state.work.bases or snapshot in (state.work.start, state.work.latest):
         return snapshot
-    positions = state.set_aside_at | {one.id: position for position, one in enumerate(state.checkpoints)}
+    positions = state.work.set_aside_at | {one.id: position for position, one in enumerate(state.work.checkpoints)}
     if snapshot.id not in positions:
         raise InputError(f"Snapshot {snapshot.id[:10]} may lack changes that you made during the run. Name a turn.")
-    base = state.base_at(positions[snapshot.id])
-    if base.tree == state.start.tree:
+    base = state.work.base_at(positions[snapshot.id])
+    if base.tree == state.work.start.tree:
         return snapshot
-    work = merge(history, base, snapshot, state.start)
-    return history.edited(run, state.start, work.edits | work.conflicts)
+    work = merge(history, base, snapshot, state.work.start)
+    return history.edited(run, state.work.start, work.edits | work.conflicts)
 
 
 def patch(state: State, history: History, old: Snapshot, new: Snapshot, *options: str) -> bytes:
     """Without the files that only the user has edited."""
-    only = state.touched & {change.path for change in history.changes(old, new)} if state.user_edits else None
+    only = state.work.touched & {change.path for change in history.changes(old, new)} if state.work.user_edits else None
     return history.patch(old, new, *options, only=only)
 
 
 def system_prompt(state: State) -> str:
-    if not (system := state.system):
+    if not (system := state.conversation.system):
         return state.system_choice
     coming = f"; {state.system_choice} from the next turn" * (state.system_choice not in ("auto", system.name))
     return f"{system.name} ({system.why}){coming}"

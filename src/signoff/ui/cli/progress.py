@@ -43,7 +43,7 @@ class Progress:
                 self._print(styled((f"{'':<10}check: {check}", "dim")))
             if state.protocol.commands:
                 self._print(styled((f"{'tests':<10}", "dim"), _about_tests(state)))
-        self._activity = views.reason("queued", state) if state.queued else self._activity
+        self._activity = views.reason("queued", state) if state.clock.queued else self._activity
         self._refresh(state)
         wants_panel = self._console.is_terminal and not self._console.is_dumb_terminal and not self._quiet
         live = Live(console=self._console, get_renderable=self._panel, transient=True, refresh_per_second=8)
@@ -51,16 +51,16 @@ class Progress:
             yield
 
     def __call__(self, event: e.Event, state: State) -> None:
-        self._activity = activity(event, state.now) or self._activity
+        self._activity = activity(event, state.clock.now) or self._activity
         self._refresh(state)
         if isinstance(event, e.RunEnded) or (self._quiet and not isinstance(event, e.Launched)):
             return
-        if isinstance(event, e.CheckStarted) and state.baseline is None and not self._is_in_baseline:
+        if isinstance(event, e.CheckStarted) and state.reviews.baseline is None and not self._is_in_baseline:
             self._is_in_baseline = True
             self._print(styled(("Before any work" if state.has_agent else "Before the change", "bold")))
         if isinstance(event, e.BaselineTaken) and state.mode == "verify":
             self._print(styled(("With the change", "bold")))
-        if line := describe(event, state.now, verbose=self._verbose):
+        if line := describe(event, state.clock.now, verbose=self._verbose):
             self._print(line)
 
     def _print(self, line: Text) -> None:
@@ -73,9 +73,9 @@ class Progress:
         self._targets = [target_line(n, target) for n, target in enumerate(state.targets[:_MOST_TARGETS], 1)]
         position = f"turn {turn.number} of {state.limits.max_turns}" if turn and turn.phase == "build" else "preparing"
         self._figures = f"{position} · {usage.tokens:,} tokens · {views.cost(usage)}"
-        if state.context.tokens:
-            self._figures += f" · context {state.context.percent(state.limits):.0f}%"
-        self._clock_zero = state.now - state.elapsed
+        if state.conversation.context.tokens:
+            self._figures += f" · context {state.conversation.context.percent(state.limits):.0f}%"
+        self._clock_zero = state.clock.now - state.clock.elapsed
 
     def _panel(self) -> RenderableType:
         self._spinner.update(text=styled(one_line(self._activity, max(self._console.width - 4, 20))))

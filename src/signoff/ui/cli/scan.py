@@ -65,7 +65,7 @@ def _tidy(home: Home, folder: Path, paths: Sequence[str], checks: Sequence[str])
     for line in (
         *state.notices,
         state.ended.reason,
-        *[f"To revert that: signoff undo {log.run}"] * bool(state.changed),
+        *[f"To revert that: signoff undo {log.run}"] * bool(state.work.changed),
     ):
         console(stderr=True).print(styled(line), soft_wrap=True)
     if state.ended.status not in ("done", "unverified"):

@@ -76,14 +76,17 @@ def print_summary(out: Console, run: str, status: str, state: State) -> None:
     if suite := views.suite_in_brief(state):
         rows.append(("suite", suite))
     rows += [("result", f"{state.published.form} {state.published.where}")] if state.published else []
-    rows.append(("changed", some(state.changed, 12) or "nothing"))
+    rows.append(("changed", some(state.work.changed, 12) or "nothing"))
     if whereabouts := views.whereabouts(state):
         rows.append(("files", whereabouts))
     rows += [("put back", line) for line in views.saved_files(run, state)]
     tokens = f"{usage.tokens:,} tokens"
     if state.has_agent:
         rows.append(
-            ("used", f"{count(state.all_turns, 'turn')} · {duration(state.elapsed)} · {tokens} · {views.cost(usage)}")
+            (
+                "used",
+                f"{count(state.all_turns, 'turn')} · {duration(state.clock.elapsed)} · {tokens} · {views.cost(usage)}",
+            )
         )
     rows += [
         ("next" if not position else "", command) for position, command in enumerate(_next_commands(run, status, state))
@@ -104,10 +107,10 @@ def _next_commands(run: str, status: str, state: State) -> list[str]:
         return [f"signoff diff {run}", f"signoff log {run} --verbose"]
     if state.parent:
         return [f"signoff diff {run}", f"signoff apply {run}", f"signoff show {state.parent}"]
-    look = [f"signoff diff {run}"] if state.changed else []
-    if state.changed and not state.remote and state.in_folder.tree != state.start.tree:
+    look = [f"signoff diff {run}"] if state.work.changed else []
+    if state.work.changed and not state.remote and state.work.in_folder.tree != state.work.start.tree:
         look.append(f"signoff undo {run}")
-    elif state.changed and not state.remote and not state.on_copy:
+    elif state.work.changed and not state.remote and not state.work.on_copy:
         look.append(f"signoff undo {run} --to end")
     look += [f"signoff apply {other}" for other in views.to_apply(run, state)]
     if status == "done" and state.assignment and not state.published:
@@ -123,8 +126,8 @@ def _next_commands(run: str, status: str, state: State) -> list[str]:
 def _larger_budget(state: State) -> str:
     limits, childrens = state.limits, (child.ended.turns for child in state.child_runs.children.values() if child.ended)
     spent = {
-        f" --max-turns {limits.max_turns * 2}": max([state.turns, *childrens]) >= limits.max_turns,
-        f" --max-time {duration(limits.max_time * 2)}": state.elapsed >= limits.max_time,
+        f" --max-turns {limits.max_turns * 2}": max([state.progress.turns, *childrens]) >= limits.max_turns,
+        f" --max-time {duration(limits.max_time * 2)}": state.clock.elapsed >= limits.max_time,
         f" --max-cost {state.usage.cost * 2:.2g}": limits.max_cost and state.usage.cost >= limits.max_cost,
     }
     return "".join(flag for flag, is_spent in spent.items() if is_spent)

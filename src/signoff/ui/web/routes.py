@@ -58,7 +58,11 @@ def _report(store: Store, run: str) -> Iterable[bytes]:
 def _patch(store: Store, run: str) -> Iterable[bytes]:
     state = store.state(run)
     history = store.history(store.find(run))
-    return [views.patch(state, history, state.start, state.latest, "-p", "--binary")] if state.checkpoints else []
+    return (
+        [views.patch(state, history, state.work.start, state.work.latest, "-p", "--binary")]
+        if state.work.checkpoints
+        else []
+    )
 
 
 def _log(store: Store, run: str) -> Iterator[bytes]:

@@ -65,7 +65,7 @@ class Handover:
         state, history = self._state, History(self._log.store.home, self._repository.root)
         message = words.commit_message(self._issue, self._run)
         return self._repository.commit(
-            history, (state.start, state.latest), self._issue.commit, message, state.started_at
+            history, (state.work.start, state.work.latest), self._issue.commit, message, state.clock.started_at
         )
 
     def _comment(self, text: str) -> str:

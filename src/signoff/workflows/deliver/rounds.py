@@ -121,7 +121,9 @@ class Delivery:
 
     def _is_still_wanted(self, log: RunLog) -> bool:
         assert log.state.assignment
-        if not log.state.checkpoints or (self.commits and Handover(self._forge, self._repository, log).is_outdated()):
+        if not log.state.work.checkpoints or (
+            self.commits and Handover(self._forge, self._repository, log).is_outdated()
+        ):
             return False
         issue: TrackerIssue | None = self._patiently(partial(self._forge.issue, log.state.assignment.number))
         return bool(issue and self.intake.is_wanted(issue))

@@ -45,18 +45,24 @@ def pull_request(issue: Assignment, run: str, state: State) -> str:
 
 
 def evidence(run: str, state: State) -> str:
-    rulings = state.verdict.marked("met") if state.verdict else []
-    facts = [*(state.results[command].summary for command in state.protocol.commands), *views.test_changes(state)]
+    rulings = state.reviews.verdict.marked("met") if state.reviews.verdict else []
+    facts = [
+        *(state.reviews.results[command].summary for command in state.protocol.commands),
+        *views.test_changes(state),
+    ]
     facts += [f"The reviewer, a model: {ruling.reason}" for ruling in rulings]
-    facts += [f"{finding.kind}: {finding.headline}" for finding in (state.review.findings if state.review else ())]
+    facts += [
+        f"{finding.kind}: {finding.headline}"
+        for finding in (state.reviews.ruling.findings if state.reviews.ruling else ())
+    ]
     shown = "\n\nWith the new tests, the check fails on the old code and passes on the new."
-    launch = state.launch
+    launch = state.conversation.launch
     return "\n\n".join(
         [
-            f"Signoff ran the checks itself, and signed this off after {count(state.turns, 'attempt')} (run `{run}`)."
+            f"Signoff ran the checks itself, and signed this off after {count(state.progress.turns, 'attempt')} (run `{run}`)."
             + shown * state.protocol.fixes_a_bug,
             _section("Evidence", "\n".join(facts)),
-            _section("Changed files", some(state.changed, 50)),
+            _section("Changed files", some(state.work.changed, 50)),
             _section("The agent's account, which is not evidence", state.turn.words if state.turn else ""),
             _section("Made by", f"{launch.model} on {launch.engine}" if launch else ""),
         ]
@@ -65,7 +71,7 @@ def evidence(run: str, state: State) -> str:
 
 def skipped(run: str, state: State) -> str:
     assert state.ended
-    when = f"after {count(state.turns, 'attempt')}" if state.turns else "before changing any code"
+    when = f"after {count(state.progress.turns, 'attempt')}" if state.progress.turns else "before changing any code"
     return (
         f"Signoff skipped this issue {when}, and delivered nothing (run `{run}`).\n\n"
         f"{_section('Why', state.ended.reason)}\n\n{_RETRY}"

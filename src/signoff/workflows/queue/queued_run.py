@@ -99,7 +99,7 @@ def _take(store: Store, job: Job, run: str) -> RunLog | None:
     state = log.state
     log.record(
         Dequeued()
-        if state.queued
+        if state.clock.queued
         else RunResumed(limits=state.limits, settings=state.settings, unlogged=unlogged_time(log))
     )
     return log

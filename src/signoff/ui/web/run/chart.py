@@ -17,7 +17,7 @@ _CROWDED = 40
 class Chart:
     def __init__(self, watch: Watch) -> None:
         self._state = watch.state
-        self._view = widgets.Live(lambda: self._state.journal[-1:], lambda _: self._draw(), "")
+        self._view = widgets.Live(lambda: self._state.progress.journal[-1:], lambda _: self._draw(), "")
         self.update = self._view.update
 
     def _draw(self) -> None:
@@ -25,12 +25,12 @@ class Chart:
         if not (turns := views.build_turns(state)):
             widgets.text("The chart starts after the first turn.", "hint")
             return
-        at_start = sum(state.at_start(command).tally.get("passed", 0) for command in state.protocol.commands)
+        at_start = sum(state.reviews.at_start(command).tally.get("passed", 0) for command in state.protocol.commands)
         passing = [at_start, *(turn.standing.tests_passing for turn in turns)]
-        totals = [0, *(entry.standing.tokens for entry in state.journal)]
+        totals = [0, *(entry.standing.tokens for entry in state.progress.journal)]
         spent = [
             later - earlier
-            for entry, (earlier, later) in zip(state.journal, pairwise(totals), strict=True)
+            for entry, (earlier, later) in zip(state.progress.journal, pairwise(totals), strict=True)
             if entry.phase == "build"
         ]
         chart = ui.echart(

@@ -45,7 +45,7 @@ class Controls:
                 button("System prompt…", self._choose_system, "tune", lambda: "" if self._is_open else None),
                 button("Stop", self._stop, "stop", lambda: "" if self._is_live else None),
                 widgets.Live(
-                    lambda: (self._is_live, watch.state.folder.writes[-1:]), self._draw_for_the_files, "contents"
+                    lambda: (self._is_live, watch.state.work.folder.writes[-1:]), self._draw_for_the_files, "contents"
                 ),
             ]
             widgets.link("Download the report", f"/run/{watch.run}/report.md", "button").props("download")
@@ -76,12 +76,12 @@ class Controls:
         watch, state = self._watch, self._watch.state
         if self._is_live or not self._store.is_here(watch.row):
             return
-        last = state.folder.writes[-1] if state.folder.writes else None
-        if isinstance(last, Undone) and state.folder.holds:
+        last = state.work.folder.writes[-1] if state.work.folder.writes else None
+        if isinstance(last, Undone) and state.work.folder.holds:
             widgets.button("Take that back", partial(self.restore, last.before.id), icon="redo")
-        elif not state.changed or state.mode == "verify":
+        elif not state.work.changed or state.mode == "verify":
             return
-        elif state.on_copy and state.in_folder.tree == state.start.tree:
+        elif state.work.on_copy and state.work.in_folder.tree == state.work.start.tree:
             widgets.button("Apply its change", partial(self.apply, watch.run), icon="merge")
         else:
             widgets.button("Undo the run", partial(self.restore, "start"), icon="undo")
@@ -135,8 +135,8 @@ class Controls:
         def queue(flags: dict[str, object]) -> None:
             job = prepare_again(self._store, self._store.find(self._watch.run), flags)
             state = self._watch.state
-            if state.turns >= job.settings.max_turns and self._watch.status == "exhausted":
-                raise InputError(f"The run has had {count(state.turns, 'turn')}. Allow it more.")
+            if state.progress.turns >= job.settings.max_turns and self._watch.status == "exhausted":
+                raise InputError(f"The run has had {count(state.progress.turns, 'turn')}. Allow it more.")
             submit(job, self._watch.run, approve=approve, keep_environment=True)
 
         async def go() -> None:

@@ -70,7 +70,7 @@ class Log:
                 self._earlier.set_visibility(True)
 
     def _hear(self, event: Event, state: State) -> None:
-        self._arrived.append(search.Found(self._watch.reader.last, state.now, event))
+        self._arrived.append(search.Found(self._watch.reader.last, state.clock.now, event))
 
     def _find(self, wanted: _Filter, start: int) -> list[_Row]:
         """Newest first."""

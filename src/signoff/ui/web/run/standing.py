@@ -30,7 +30,7 @@ def title(watch: Watch) -> widgets.Live[Any]:
     def draw(status: str) -> None:
         with widgets.box("actions hint"):
             widgets.pill(status)
-            widgets.text(f"Run {watch.run} in {'a copy of ' if watch.state.on_copy else ''}{watch.row.workspace}")
+            widgets.text(f"Run {watch.run} in {'a copy of ' if watch.state.work.on_copy else ''}{watch.row.workspace}")
             if watch.row.machine and not watch.store.is_here(watch.row):
                 widgets.text(f"on {watch.row.machine}")
             if parent := watch.state.parent:
@@ -52,7 +52,9 @@ def overview(watch: Watch) -> list[widgets.Live[Any]]:
         with widgets.box("figures" if state.has_agent else "hidden"):
             figures = widgets.Live(lambda: _figures(watch), _draw_figures, "contents")
             context = widgets.Live(
-                lambda: (state.context.tokens, state.context.window), lambda _: _draw_context(state), ""
+                lambda: (state.conversation.context.tokens, state.conversation.context.window),
+                lambda _: _draw_context(state),
+                "",
             )
     return [now, beat, proposal, figures, context]
 
@@ -92,13 +94,13 @@ def _draw_proposals(patches: list[str]) -> None:
 def _figures(watch: Watch) -> list[tuple[str, str, str]]:
     state, usage = watch.state, watch.state.usage
     limits, cost = state.limits, views.cost(usage)
-    turn = state.turn.number if state.turn and state.turn.phase == "build" and not state.ended else state.turns
+    turn = state.turn.number if state.turn and state.turn.phase == "build" and not state.ended else state.progress.turns
     budget = f"of ${limits.max_cost:g}" if limits.max_cost else ""
     return [
         ("Turns", str(state.all_turns), "with those of its children")
         if state.child_runs.children
         else ("Turn", str(turn), f"of {limits.max_turns}"),
-        ("Time", duration(state.elapsed + watch.quiet_for), f"of {duration(limits.max_time)}"),
+        ("Time", duration(state.clock.elapsed + watch.quiet_for), f"of {duration(limits.max_time)}"),
         ("Tokens", f"{usage.tokens:,}", f"{usage.cached_tokens:,} cached"),
         ("Cost", f"≥ ${usage.cost:.2f}" if usage.cost else "Unknown", one_line(cost, 60))
         if usage.unpriced
@@ -115,7 +117,7 @@ def _draw_figures(figures: list[tuple[str, str, str]]) -> None:
 
 
 def _draw_context(state: State) -> None:
-    percent = state.context.percent(state.limits)
+    percent = state.conversation.context.percent(state.limits)
     widgets.text("Context", "hint")
     widgets.text(f"{percent:.0f}%", "figure")
     widgets.meter(
@@ -162,7 +164,9 @@ def changes(watch: Watch) -> widgets.Live[Any]:
     state = watch.state
 
     async def show() -> None:
-        patch = await asyncio.to_thread(lambda: views.patch(state, watch.history, state.start, state.latest, "-p"))
+        patch = await asyncio.to_thread(
+            lambda: views.patch(state, watch.history, state.work.start, state.work.latest, "-p")
+        )
         with widgets.dialog("The whole change", "wide") as sheet:
             draw_diff(patch.decode(errors="replace"))
             with widgets.box("actions end"):
@@ -184,13 +188,13 @@ def changes(watch: Watch) -> widgets.Live[Any]:
                 widgets.button("View the change", show, icon="difference")
 
     return widgets.Live(
-        lambda: (state.changed, views.whereabouts(state), views.saved_files(watch.run, state)), draw, "stack tight"
+        lambda: (state.work.changed, views.whereabouts(state), views.saved_files(watch.run, state)), draw, "stack tight"
     )
 
 
 def set_up(watch: Watch) -> widgets.Live[Any]:
     def read() -> list[tuple[str, str]]:
-        state, launch = watch.state, watch.state.launch
+        state, launch = watch.state, watch.state.conversation.launch
         rows = (
             [
                 ("agent", f"{launch.model} on {launch.engine}"),
@@ -202,7 +206,7 @@ def set_up(watch: Watch) -> widgets.Live[Any]:
         )
         return [
             *rows,
-            *([("system", views.system_prompt(state))] if state.system else []),
+            *([("system", views.system_prompt(state))] if state.conversation.system else []),
             *(("check", command) for command in state.protocol.commands),
             *([("suite", suite)] if (suite := views.suite_in_brief(state)) else []),
         ]

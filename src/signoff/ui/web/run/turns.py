@@ -21,7 +21,7 @@ _PAGE = 8
 
 class Turns:
     def __init__(self, watch: Watch, controls: Controls) -> None:
-        self._watch, self._controls, self._journal = watch, controls, watch.state.journal
+        self._watch, self._controls, self._journal = watch, controls, watch.state.progress.journal
         self._first = max(0, len(self._journal) - _PAGE)
         self._drawn: dict[JournalEntry, ui.element] = {}
         self._list, self._none = widgets.box("turns"), widgets.text("None has ended yet.", "hint")
@@ -75,7 +75,7 @@ class Turns:
                 widgets.text("Findings", tag="h3")
                 draw_findings(review.findings, with_detail=True)
             widgets.text("The change", tag="h3")
-        old = before.snapshot if before else watch.state.start
+        old = before.snapshot if before else watch.state.work.start
         patch = await asyncio.to_thread(
             lambda: views.patch(watch.state, watch.history, old, entry.candidate or entry.snapshot, "-p")
         )

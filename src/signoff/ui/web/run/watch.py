@@ -27,7 +27,7 @@ class Watch:
         self.reader.catch_up()
 
     def _note_activity(self, event: Event, state: State) -> None:
-        self.activity = lines.activity(event, state.now) or self.activity
+        self.activity = lines.activity(event, state.clock.now) or self.activity
 
     @property
     def history(self) -> History:
@@ -40,7 +40,7 @@ class Watch:
     @property
     def phase(self) -> str:
         turn = self.state.turn
-        if self.state.waiting:
+        if self.state.clock.waiting:
             return "Waiting"
         if any(not child.ended for child in self.state.child_runs.children.values()):
             return {"swarm": "The workers are building", "compete": "The entrants are building"}.get(
@@ -52,7 +52,7 @@ class Watch:
 
     @property
     def quiet_for(self) -> float:
-        return max(0.0, time.time() - self.state.now) if self.status == "running" else 0.0
+        return max(0.0, time.time() - self.state.clock.now) if self.status == "running" else 0.0
 
     @property
     def has_a_heartbeat(self) -> bool:
