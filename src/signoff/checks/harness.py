@@ -36,7 +36,7 @@ class Split:
 
     @property
     def to_approve(self) -> list[str]:
-        """A test that is only added needs nobody's consent."""
+        """The changed harness files that a person must agree to. A test that is only added needs nobody's consent."""
         return sorted(path for path, original in self.harness.items() if original or path not in self.tests)
 
     def with_settings_as_mixed(self) -> "Split":
@@ -47,7 +47,9 @@ class Split:
 
 class Harness:
     def __init__(self, state: State, history: History, may_change: Sequence[str]) -> None:
-        self._state, self._history, self._may_change = state, history, patterns(may_change)
+        self._state = state
+        self._history = history
+        self._may_change = patterns(may_change)
         self._split: tuple[object, Split] | None = None
 
     def split(self) -> Split:
@@ -58,7 +60,8 @@ class Harness:
         return self._split[1]
 
     def _sort(self) -> Split:
-        state, split = self._state, Split()
+        state = self._state
+        split = Split()
         for change in self._history.all_changes(state.work.start, state.work.latest):
             path = change.path
             if change.old == change.new:

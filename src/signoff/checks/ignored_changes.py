@@ -71,7 +71,9 @@ class IgnoredFiles:
 
 
 def _find_changes(files: IgnoredFiles) -> IgnoredChanges:
-    state, history, found = files.state, files.workspace.history, IgnoredChanges()
+    state = files.state
+    history = files.workspace.history
+    found = IgnoredChanges()
     for change in history.all_changes(state.work.start, state.work.latest):
         if (
             change.old != change.new
@@ -102,7 +104,8 @@ def _find_changes(files: IgnoredFiles) -> IgnoredChanges:
 
 
 def _look_into(folder: str, files: IgnoredFiles, found: IgnoredChanges, *, has_originals: bool) -> None:
-    name, place = folder.rpartition("/")[2], files.workspace.root / folder
+    name = folder.rpartition("/")[2]
+    place = files.workspace.root / folder
     is_packages = name in _TEST_ENVIRONMENTS or holds_packages(place) or holds_packages(files.root / folder)
     if not is_packages and (name in BUILD_CACHES or name.endswith(".egg-info") or not has_originals):
         return
@@ -198,7 +201,8 @@ def _is_the_same(file: Path, original: Path) -> bool:
 
 
 def _reverts(files: IgnoredFiles) -> tuple[Edits, Reverts]:
-    changes, history = _find_changes(files), files.workspace.history
+    changes = _find_changes(files)
+    history = files.workspace.history
     if not files.launcher.sandbox.confines:
         return changes.small, changes.other | changes.in_packages
     folders = {*files.workspace.scan.kept_folders, *history.manifest(files.state.work.start).ignored_folders}

@@ -17,7 +17,8 @@ class Readings:
     """What a check has written counts, even if the agent's own version of that file is put back afterwards."""
 
     def __init__(self, gates: Sequence[Gate], view: View) -> None:
-        self._metrics, self._view = [(gate, gate.metric) for gate in gates if gate.metric], view
+        self._metrics = [(gate, gate.metric) for gate in gates if gate.metric]
+        self._view = view
         self._problems = {metric: _problem(metric, view) for _, metric in self._metrics}
 
     @contextmanager

@@ -42,7 +42,8 @@ def key_address(settings: Settings, name: KeyName) -> str | None:
 def without_foreign_keys(settings: Settings, legacy: Mapping[str, Any], user: Mapping[str, Any]) -> Settings:
     """Drops a key that one of the user's two files holds for another address than the one in `settings`."""
     for name in get_args(KeyName):
-        key, url = f"{name}_api_key", f"{name}_url"
+        key = f"{name}_api_key"
+        url = f"{name}_url"
         if os.environ.get(f"SIGNOFF_{key.upper()}"):
             continue
         if key in user:

@@ -12,7 +12,7 @@ from signoff.config.tables import plain_name
 
 
 def update_settings(file: Path, changes: Mapping[str, Any], project: Path | None = None) -> None:
-    """An empty value removes its line."""
+    """Write these values into a settings file. An empty value removes its line."""
     checked({**read_toml(file), **changes}, str)
     document = tomlkit.parse(read_text(file) if file.exists() else "")
     spelled = {plain_name(name): name for name in document}

@@ -31,7 +31,7 @@ def read_text(path: Path) -> str:
 
 
 def peek(file: Path) -> str:
-    """For a look at a project's file, which may be missing or in any encoding."""
+    """A project's file as text, whatever its encoding. It is empty if the file is missing."""
     try:
         return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
     except OSError:
@@ -53,7 +53,7 @@ def write_text(path: Path, text: str, *, private: bool = False) -> None:
 
 
 def save_in(root: Path, file: Path, text: str) -> None:
-    """A project's file keeps its line endings, and its link if that stays in the project."""
+    """Write a project's file. It keeps its line endings, and its link if that stays in the project."""
     if not (real := file.resolve()).is_relative_to(root):
         raise InputError(f"{file} is a link to {real}, outside the project. Edit that file yourself.")
     write_text(real, text.replace("\n", "\r\n") if real.is_file() and b"\r\n" in real.read_bytes() else text)

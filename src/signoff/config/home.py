@@ -92,7 +92,7 @@ class Home:
         return self.state / "forks" / run
 
     def clone(self, run: str) -> Path:
-        """For a run on a git URL. It stays as long as a copy does."""
+        """The clone of a run on a git URL. It stays as long as a copy does."""
         return self.fork(run) / "clone"
 
     def scratch(self, run: str) -> Path:

@@ -57,7 +57,9 @@ def load_settings(
     users_own = read_toml(user)
     user_values = checked(users_own, lambda name: f"{user}: {name}")
     values = legacy_values | user_values
-    warnings, users_judge, chooses_judge = [], values.get("judge_model"), False
+    warnings = []
+    users_judge = values.get("judge_model")
+    chooses_judge = False
     if "visual" in users_own:
         warnings.append(f"[visual] in {user} is ignored. It belongs in a project's {WORKSPACE_FILE}.")
     if workspace and stored is None:
@@ -101,7 +103,10 @@ def _refuse_misspelt_variables() -> None:
 
 
 def checked(values: Values, origin: Callable[[str], str]) -> Values:
-    """Each layer is checked alone, so that an error can say where the wrong value stands."""
+    """Validate one layer of settings, and drop its empty values.
+
+    Each layer is checked alone, so that an error can say where the wrong value stands.
+    """
     values = {name: value for name, value in values.items() if value != "" and value is not None}
     values.pop("visual", None)  # that table is for `signoff visual`, which checks it
     try:
@@ -141,7 +146,7 @@ def read_toml(path: Path) -> Values:
 
 
 def legacy_workspace(home: Home) -> str:
-    """It only fills in a form, and never redirects a run."""
+    """The workspace in opencode-supervisor's settings. It only fills in a form, and never redirects a run."""
     return str(_legacy_object(home.legacy_settings_file).get("workspace") or "")
 
 

@@ -81,12 +81,11 @@ class ChildRuns:
                 self.children[event.run] = ChildRun(event.run, event.label, event.title)
             case e.ChildEnded():
                 child = self.children[event.run]
-                child.ended, child.settled = event, event.status != "cancelled"
+                child.ended = event
+                child.settled = event.status != "cancelled"
             case e.Merged() if event.run in self.children:
-                self.children[event.run].merged, self.children[event.run].conflicts = (
-                    not event.conflicts,
-                    event.conflicts,
-                )
+                self.children[event.run].merged = not event.conflicts
+                self.children[event.run].conflicts = event.conflicts
             case e.WorkersFinished():
                 self.workers_finished = True
             case e.Approved():

@@ -142,7 +142,9 @@ def _success(state: State) -> Apply | Stop | None:
 
 
 def _dead_end(state: State) -> Stop | None:
-    turn, streaks, limits = state.turn, state.progress.streaks, state.limits
+    turn = state.turn
+    streaks = state.progress.streaks
+    limits = state.limits
     if not turn or not turn.ending:
         return None
     if not state.conversation.outages.next_try(limits, state.clock.now):
@@ -182,7 +184,9 @@ def _next_turn(state: State) -> Go | Stop:
 
 
 def _needs_restart(state: State) -> bool:
-    turn, streaks, limits = state.turn, state.progress.streaks, state.limits
+    turn = state.turn
+    streaks = state.progress.streaks
+    limits = state.limits
     if not turn or not turn.ending:
         return False
     outage = state.conversation.outages.of.get(turn.model_role)

@@ -44,7 +44,7 @@ def done(state: State) -> Stop:
 
 
 def tidied(state: State) -> Stop:
-    """For `signoff scan --fix`."""
+    """The ending of `signoff scan --fix`."""
     assert state.reviews.tidied
     if not state.reviews.tidied.ok:
         return Stop("unverified", state.reviews.tidied.summary)
@@ -54,7 +54,7 @@ def tidied(state: State) -> Stop:
 
 
 def unsupported(state: State) -> Stop:
-    """For `signoff verify`."""
+    """The ending of a `signoff verify` that found something."""
     return Stop("unverified", f"The evidence does not support this change.{_still_open(state)}")
 
 
@@ -122,7 +122,8 @@ def limit_outlasts_the_budget(outage: Outage, wait: float) -> Stop:
 
 
 def no_model(state: State) -> Stop:
-    main, backup = state.conversation.outages.of["main"], state.conversation.outages.of.get("backup")
+    main = state.conversation.outages.of["main"]
+    backup = state.conversation.outages.of.get("backup")
     stop = Stop("failed", f"The agent {_account_of(main)}")
     if backup and main.ending.cause != "key":
         return stop.with_remark(f"— Its backup model {_account_of(backup)}")
@@ -130,12 +131,12 @@ def no_model(state: State) -> Stop:
 
 
 def tasks_wait_for_a_person(state: State) -> Stop:
-    """For a swarm."""
+    """The ending of a swarm whose tasks need approval."""
     return Stop("blocked", " ".join(_requests_of_tasks(state)))
 
 
 def no_winner(state: State, best: ChildRun) -> Stop:
-    """For a competition in which no entrant is done."""
+    """The ending of a competition in which no entrant is done."""
     assert best.ended
     asking = filter(None, map(state.child_runs.current, state.child_runs.waiting))
     if requests := [f"{child.label} (run {child.run}): {child.ended.reason}" for child in asking if child.ended]:

@@ -57,7 +57,7 @@ class Case(Record):
         return self.outcome in ("failed", "unloaded")
 
     def is_in(self, path: str) -> bool:
-        """A runner may name the file from a folder further down."""
+        """Whether this test is in that file. A runner may name the file from a folder further down."""
         return bool(self.file) and f"/{path}".endswith(f"/{self.file}")
 
 
@@ -80,7 +80,7 @@ class CommandResult(Record):
 
     @property
     def lacks_a_program(self) -> bool:
-        """As the shell says it, or `python -m`."""
+        """Whether the shell, or `python -m`, says that the program to run is missing."""
         return self.exit_code == _NOT_FOUND or bool(
             re.search(r"python\S*: No module named \S+\s*\Z", self.output[-500:])
         )
@@ -96,7 +96,8 @@ class CommandResult(Record):
     @property
     def summary(self) -> str:
         ending = "ran out of time" if self.exit_code is None else f"exited {self.exit_code}"
-        passed, total = self.tally.get("passed", 0), sum(self.tally.values())
+        passed = self.tally.get("passed", 0)
+        total = sum(self.tally.values())
         tests = f" ({passed:,} of {count(total, 'test')} passed)" if total else ""
         return f"`{self.command}` {ending}{tests}"
 
@@ -104,7 +105,7 @@ class CommandResult(Record):
         return self.model_copy(update={"cases": cases, "tally": dict(Counter(case.outcome for case in cases))})
 
     def abridged(self) -> "CommandResult":
-        """For the log, which must not grow by the whole suite in every turn."""
+        """The result with only its first failures, since the log must not grow by the whole suite in every turn."""
         return self.model_copy(update={"cases": tuple(self.failures[:_FAILURES_KEPT])})
 
 

@@ -41,7 +41,10 @@ class Turn:
 
     @property
     def counts(self) -> bool:
-        """A provider's failure is no turn, unless the agent got some work done first."""
+        """Whether this turn is reviewed, and spent from the budget.
+
+        A provider's failure is no turn, unless the agent got some work done first.
+        """
         if not self.ending or not self.saved or self.ending.outcome == "interrupted":
             return False
         if self.ending.outcome == "limited" and (self.ending.retry_after or 0) < _LONG_WAIT:
@@ -54,7 +57,10 @@ class Turn:
 
     @property
     def heard(self) -> int:
-        """An engine may drop a message that is still waiting when its turn breaks off."""
+        """How many of the user's messages the agent has surely read.
+
+        An engine may drop a message that is still waiting when its turn breaks off.
+        """
         return max(self.told, self.steered) if self.ending and self.ending.outcome == "completed" else self.told
 
     def apply(self, event: e.Event) -> None:
@@ -83,7 +89,8 @@ class Turn:
     def entry(
         self, at: float, snapshot: e.Snapshot, headline: str, standing: "Standing", *, refused: bool
     ) -> "JournalEntry":
-        words, cut = one_line(self.words, 300), self.ending.detail if self.ending and self.went_in_circles else ""
+        words = one_line(self.words, 300)
+        cut = self.ending.detail if self.ending and self.went_in_circles else ""
         return JournalEntry(
             self.phase,
             self.number,

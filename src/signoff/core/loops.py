@@ -48,7 +48,7 @@ def _words(text: str) -> set[str]:
 
 
 def may_be_a_poll(call: ToolCalled, result: ToolReturned) -> bool:
-    """It is one, if the agent has a process running."""
+    """Whether a call looks in on something. It is a poll if the agent also has a process running."""
     return bool(_LOOKS_IN.search(call.input)) or says_under_way(result)
 
 
@@ -87,7 +87,8 @@ class Loops:
         return self._cycle() or self._refusals(output) or self._storm()
 
     def _cycle(self) -> str | None:
-        times, recent = self._limits.loop_repeats, list(self._recent)
+        times = self._limits.loop_repeats
+        recent = list(self._recent)
         for length in range(1, self._limits.loop_length + 1):
             cycle = recent[-length:]
             if recent[-length * times :] == cycle * times:
@@ -102,7 +103,8 @@ class Loops:
         return f"{self._failures} calls in a row failed in the same way, last {last}"
 
     def _storm(self) -> str | None:
-        size, counts = self._limits.storm_calls, Counter(self._since_prose)
+        size = self._limits.storm_calls
+        counts = Counter(self._since_prose)
         if len(self._since_prose) < size or len(counts) * 2 >= size:
             return None
         [(commonest, times)] = counts.most_common(1)

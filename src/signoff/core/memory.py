@@ -22,8 +22,9 @@ _COMMON = """
 
 
 def lessons_of(state: State) -> list[Lesson]:
-    """An outage or a cancelled run says nothing about the project, but its turns may."""
-    goal, ended = one_line(" ".join(target.text for target in state.protocol.targets), 300), state.ended
+    """What a run teaches later ones. An outage or a cancelled run says nothing about the project, but its turns may."""
+    goal = one_line(" ".join(target.text for target in state.protocol.targets), 300)
+    ended = state.ended
     found = [(False, text) for text in setbacks(state.progress.journal)[-_SETBACKS_KEPT:]]
     last = "".join(f" Last step: {direction}" for direction in directions(state.progress.journal)[-1:])
     if ended and ended.status == "done":
@@ -34,7 +35,7 @@ def lessons_of(state: State) -> list[Lesson]:
 
 
 def most_relevant(newest_first: Sequence[Lesson], protocol: Protocol, limit: int) -> list[Lesson]:
-    """By the words that they share with the protocol. A word counts for more when few lessons have it."""
+    """The lessons that share most words with the protocol. A word counts for more when few lessons have it."""
     wanted = _terms(" ".join([protocol.input, *(target.text for target in protocol.targets)]))
     terms = {lesson: _terms(f"{lesson.goal} {lesson.text}") for lesson in newest_first}
     spread = Counter(term for found in terms.values() for term in found)

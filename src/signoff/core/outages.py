@@ -45,7 +45,8 @@ class Outages:
 
     def note(self, model_role: ModelRole, ending: TurnEnded, at: float) -> None:
         if ending.outcome in ("failed", "limited", "rejected"):
-            before, is_limit = self.of.get(model_role, Outage(ending, at, 0, 0)), ending.outcome == "limited"
+            before = self.of.get(model_role, Outage(ending, at, 0, 0))
+            is_limit = ending.outcome == "limited"
             self.of[model_role] = Outage(ending, at, before.failures + (not is_limit), before.rate_limits + is_limit)
         elif ending.outcome != "interrupted":
             self.of.pop(model_role, None)
@@ -53,14 +54,15 @@ class Outages:
                 del self.of["backup"]  # by the time that it is needed again, that is old news
 
     def note_progress(self, model_role: ModelRole) -> None:
-        """Errors with work between them are not in a row."""
+        """Start the count of a model's errors again. Errors with work between them are not in a row."""
         if outage := self.of.get(model_role):
             is_limit = outage.ending.outcome == "limited"
             self.of[model_role] = replace(outage, failures=int(not is_limit), rate_limits=int(is_limit))
 
     def next_try(self, limits: Limits, now: float) -> tuple[ModelRole, float] | None:
         """The model and the wait for it, or None if no model can be used."""
-        main, backup = self.of.get("main"), self.of.get("backup")
+        main = self.of.get("main")
+        backup = self.of.get("backup")
         if not main:
             return "main", 0.0
         if main.ending.cause == "key":  # the user should learn of that now, and not from the backup's bill

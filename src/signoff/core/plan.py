@@ -89,7 +89,7 @@ def _in_order(tasks: list[Task]) -> tuple[Task, ...]:
 
 
 def overlap(ours: Iterable[str], theirs: Sequence[str]) -> bool:
-    """An entry may be a file, a folder or a pattern."""
+    """Whether two tasks' lists of files share one. An entry may be a file, a folder or a pattern."""
     return any(_covers(one, other) or _covers(other, one) for one in ours for other in theirs)
 
 

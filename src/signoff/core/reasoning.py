@@ -12,12 +12,16 @@ _RULING = re.compile(r"\W*\[[A-Z ]+\]")
 
 
 def without_reasoning(reply: str) -> str:
-    """Where the opening tag was a part of the prompt, the reasoning ends with a lone closing tag."""
+    """A model's answer without its reasoning.
+
+    Where the opening tag was a part of the prompt, the reasoning ends with a lone closing tag.
+    """
     lines = _BLOCK.sub("", reply).splitlines()
     fenced = fenced_lines("\n".join(lines))
     for number in reversed(range(len(lines))):
         for tag in _LONE_CLOSE.finditer(lines[number]):
-            before, after = lines[number][: tag.start()], lines[number][tag.end() :]
+            before = lines[number][: tag.start()]
+            after = lines[number][tag.end() :]
             if number not in fenced and not _is_mention(before, after):
                 return "\n".join([after, *lines[number + 1 :]])
     return "\n".join(lines)

@@ -34,7 +34,7 @@ _SHORTEST = 8
 
 
 def without_credentials(text: str) -> str:
-    """For what another program says about an address."""
+    """Blank the login and the query of each address in what another program has said."""
     return _QUERY.sub(rf"\1{MARK}", _CREDENTIALS.sub(MARK, text))
 
 

@@ -36,7 +36,10 @@ class Submission:
         return self if self.is_whole else replace(other, variables=other.variables | self.variables)
 
     def environment(self, workers: Mapping[str, str], *, lends_keys: bool) -> dict[str, str]:
-        """A worker may come from another project's shell, whose DATABASE_URL must not stand in for this one's."""
+        """The variables for a queued run's process.
+
+        A worker may come from another project's shell, whose DATABASE_URL must not stand in for this one's.
+        """
 
         def is_lent(name: str, value: str) -> bool:
             if name in self.withheld:

@@ -22,8 +22,10 @@ def clip(text: str, limit: int) -> str:
     """Keep the start and the end. Whole lines go where possible, so that no secret is cut in half."""
     if len(text) <= limit:
         return text
-    head, tail = text[: limit // 3], text[-(limit - limit // 3) :]
-    head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
+    head = text[: limit // 3]
+    tail = text[-(limit - limit // 3) :]
+    head = head.rpartition("\n")[0] or head
+    tail = tail.partition("\n")[2] or tail
     return f"{head}\n[... {len(text) - len(head) - len(tail):,} characters left out ...]\n{tail}"
 
 

@@ -171,7 +171,8 @@ def _numbered(mark: Mark, rest: str) -> Iterator[Ruling]:
             break
         rest = rest[more.end() :]
     for name in names:
-        kind, reason = (name["kind"] or "").upper()[:1], one_line(rest.lstrip(" .):—–-"), 600)
+        kind = (name["kind"] or "").upper()[:1]
+        reason = one_line(rest.lstrip(" .):—–-"), 600)
         if meant := _mark_for(kind, mark):
             yield Ruling(mark=meant, number=int(name["number"]), reason=reason)
 

@@ -21,7 +21,9 @@ class TurnWatch:
     def __init__(
         self, limits: Limits, now: float, has_live_process: Callable[[], bool] = bool, *, has_backup: bool = False
     ) -> None:
-        self._limits, self._has_live_process, self._has_backup = limits, has_live_process, has_backup
+        self._limits = limits
+        self._has_live_process = has_live_process
+        self._has_backup = has_backup
         self._heard_at = now
         self._running: dict[str, tuple[float, ToolCalled]] = {}
         self._waiting: Waiting | None = None
@@ -67,7 +69,8 @@ class TurnWatch:
     def _returned(self, call: ToolCalled, result: ToolReturned, now: float) -> str | None:
         self._calls_since_compaction += 1
         exchange = Exchange.of(call, result)
-        has_waited, self._has_slept = self._has_slept or sleeps(call), only_sleeps(call)
+        has_waited = self._has_slept or sleeps(call)
+        self._has_slept = only_sleeps(call)
         # What is under way may be out of our sight, such as a job on another machine.
         if result.pending or self._has_slept or (has_waited and (says_under_way(result) or self._has_live_process())):
             return self._polled(exchange, now, self._limits.max_polls)
@@ -88,7 +91,8 @@ class TurnWatch:
 
     def _compacted(self) -> TurnEnded | None:
         in_vain = self._calls_since_compaction < _CALLS_OF_HEADWAY
-        self._compactions, self._calls_since_compaction = self._compactions * in_vain + 1, 0
+        self._compactions = self._compactions * in_vain + 1
+        self._calls_since_compaction = 0
         if self._compactions < self._limits.max_compactions:
             return None
         detail = f"its context overflowed again after each of {self._compactions} compactions"

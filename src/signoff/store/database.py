@@ -38,7 +38,7 @@ def connect(home: Home) -> sa.Engine:
 
 
 def place(home: Home) -> str:
-    """For messages, so with no password."""
+    """Where the log is, for a message, and so with no password."""
     return postgres_url(home).set(query={}).render_as_string() if home.database_url else str(home.database)
 
 

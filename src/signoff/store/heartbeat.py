@@ -16,7 +16,10 @@ def _file(home: Home, run: str) -> Path:
 
 
 def stopped_at(home: Home, run: str) -> float:
-    """After a clean end it is 0, since then every change since the last checkpoint is the user's."""
+    """When a killed run's process was last alive.
+
+    After a clean end it is 0, since then every change since the last checkpoint is the user's.
+    """
     try:
         return _file(home, run).stat().st_mtime + 3 * _INTERVAL
     except OSError:
@@ -34,7 +37,8 @@ def forget(home: Home, run: str) -> None:
 
 @contextmanager
 def beating(home: Home, run: str) -> Iterator[None]:
-    file, stop = _file(home, run), threading.Event()
+    file = _file(home, run)
+    stop = threading.Event()
     file.parent.mkdir(parents=True, exist_ok=True)
     file.touch()
 

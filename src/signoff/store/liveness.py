@@ -41,7 +41,10 @@ def beating(connection: sa.Connection) -> set[str]:
 
 @cache
 def keep_beating(engine: sa.Engine, name: str, lasts: float) -> None:
-    """For as long as this process lives. The first beat is in when this returns."""
+    """Start a heartbeat in the shared log.
+
+    For as long as this process lives. The first beat is in when this returns.
+    """
     from sqlalchemy.dialects.postgresql import insert
 
     beat = insert(heartbeats).values(name=name, until=_NOW + lasts)

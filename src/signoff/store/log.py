@@ -54,7 +54,8 @@ def new_id() -> str:
 
 class Store:
     def __init__(self, home: Home) -> None:
-        self.home, self.is_shared = home, bool(home.database_url)
+        self.home = home
+        self.is_shared = bool(home.database_url)
         home.create()
         with self._explained():
             self._engine = database.connect(home)
@@ -73,7 +74,7 @@ class Store:
             raise SignoffError(f"The log in {database.place(self.home)} cannot be used: {cause}.") from None
 
     def runs(self, prefix: str = "") -> list[RunRow]:
-        """Newest first."""
+        """The runs whose id starts with `prefix`, newest first."""
         query = sa.select(runs).where(runs.c.id.startswith(prefix, autoescape=True))
         with self.transaction() as connection:
             rows = connection.execute(query.order_by(runs.c.started_at.desc())).all()
@@ -160,7 +161,9 @@ class Store:
         return Reader(self, run).state
 
     def create(self, started: RunStarted, redactor: Redactor, run: str | None = None) -> "RunLog":
-        run, now, data = run or new_id(), time.time(), redactor.data(started.model_dump())
+        run = run or new_id()
+        now = time.time()
+        data = redactor.data(started.model_dump())
         title = one_line(data["brief"]["targets"][0]["text"], 100).encode(errors="replace").decode()
         row = {"id": run, "started_at": now, "workspace": started.workspace, "title": title, "parent": started.parent}
         row |= {"owner": self.as_owner(), "machine": None if started.remote else self.machine}
@@ -172,7 +175,7 @@ class Store:
         return self.open(run, redactor)
 
     def open(self, run: str, redactor: Redactor) -> "RunLog":
-        """For writing. Each event has its number, so once another writer has added one, this one never can again."""
+        """Open a run's log for writing. Events are numbered, so once another writer has added one, this one cannot."""
         return RunLog(self, run, redactor)
 
     def delete(self, run: str) -> None:
@@ -201,7 +204,8 @@ class Reader:
     """One run's log, and the state that it folds to."""
 
     def __init__(self, store: Store, run: str) -> None:
-        self.store, self.run = store, run
+        self.store = store
+        self.run = run
         self.listeners: list[Listener] = []
         with store.transaction() as connection:
             saved = folds.load(connection, run)
@@ -234,9 +238,11 @@ class RunLog(Reader):
 
     def record(self, event: Event, together_with: sa.Executable | None = None) -> None:
         # The state folds what was stored, secrets gone, so that a resumed run sees the same.
-        now, data = time.time(), self.redactor.data(event.model_dump())
+        now = time.time()
+        data = self.redactor.data(event.model_dump())
         row = {"run": self.run, "number": self.last + 1, "at": now, "kind": event.kind, "data": json.dumps(data)}
-        summary, shipped = self._summary(event), self._packs(event)
+        summary = self._summary(event)
+        shipped = self._packs(event)
         with self.store.transaction() as connection:
             try:
                 connection.execute(events.insert(), row)
@@ -262,7 +268,8 @@ class RunLog(Reader):
             self.record(Noticed(text=text))
 
     def _packs(self, event: Event) -> dict[str, bytes]:
-        home, is_wanted = self.store.home, self.store.is_shared and self.state.remote
+        home = self.store.home
+        is_wanted = self.store.is_shared and self.state.remote
         return packs.of(event, self.state, History(home, home.clone(self.run))) if is_wanted else {}
 
     def _summary(self, event: Event) -> dict[str, object]:

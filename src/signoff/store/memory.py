@@ -13,14 +13,14 @@ MOST_LESSONS = 200
 
 
 def recall(store: Store, project: str) -> list[Lesson]:
-    """Newest first."""
+    """A project's lessons, newest first."""
     query = sa.select(lessons.c.data).where(lessons.c.project == project).order_by(lessons.c.id.desc())
     with store.transaction() as connection:
         return [Lesson(**json.loads(data)) for data in connection.scalars(query)]
 
 
 def remember(store: Store, project: str, run: str, learnt: Sequence[Lesson]) -> None:
-    """They replace those that the run left when it stopped before."""
+    """Store a run's lessons. They replace those that the run left when it stopped before."""
     own = lessons.c.project == project
     newest = sa.select(lessons.c.id).where(own).order_by(lessons.c.id.desc()).limit(MOST_LESSONS)
     with store.transaction() as connection:

@@ -9,8 +9,12 @@ from signoff.workspace.history import History
 
 
 def of(event: Event, state: State, history: History) -> dict[str, bytes]:
-    """For each snapshot that the event names, what the newest checkpoint lacks of it."""
-    named, known = (value for _, value in event if isinstance(value, Snapshot)), state.work.checkpoints[-1:]
+    """The git packs that must travel with an event.
+
+    For each snapshot that the event names, what the newest checkpoint lacks of it.
+    """
+    named = (value for _, value in event if isinstance(value, Snapshot))
+    known = state.work.checkpoints[-1:]
     return {snapshot.id: history.pack(snapshot, known) for snapshot in named if snapshot not in known}
 
 

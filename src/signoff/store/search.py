@@ -18,7 +18,10 @@ class Found(NamedTuple):
 
 
 def backwards(store: Store, run: str, start: int) -> Iterator[Found]:
-    """From the event with this number to the first, read only as far as it is asked for."""
+    """Read a run's events in reverse.
+
+    From the event with this number to the first, read only as far as it is asked for.
+    """
     query = sa.select(events).where(events.c.run == run).order_by(events.c.number.desc()).limit(100)
     while page := _fetch(store, query.where(events.c.number <= start)):
         yield from page

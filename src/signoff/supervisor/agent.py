@@ -25,7 +25,9 @@ INTERRUPT_TIMEOUT = 10
 
 class Agent:
     def __init__(self, run: Run) -> None:
-        self._run, self._log, self._state = run, run.log, run.state
+        self._run = run
+        self._log = run.log
+        self._state = run.state
         self._engine: Engine | None = None
         self._models: dict[ModelRole, str] = {}
         self._full_names: dict[ModelRole, str] = {}
@@ -81,7 +83,8 @@ class Agent:
         prompt = self._prompt(go)
         backup = engine.model if go.model_role == "backup" else None
         self._log.record(e.TurnStarted(phase=go.phase, number=go.number, prompt=prompt, backup=backup))
-        was_briefed, self._briefed = self._briefed, True
+        was_briefed = self._briefed
+        self._briefed = True
         ending = await self._converse(engine, engine.send(prompt))
         for _ in range(MOST_CONTINUATIONS):
             if ending.outcome == "truncated":
@@ -92,7 +95,9 @@ class Agent:
         self._log.record(ending)
 
     async def close(self) -> None:
-        engine, self._engine, self._in_session = self._engine, None, False
+        engine = self._engine
+        self._engine = None
+        self._in_session = False
         if engine:
             await engine.close()
 
@@ -114,14 +119,17 @@ class Agent:
         return engine
 
     async def _open_session(self, engine: Engine, go: Go) -> None:
-        earlier, own_system = self._state.conversation.session, engine.setup.system is None
+        earlier = self._state.conversation.session
+        own_system = engine.setup.system is None
         is_stuck = earlier and own_system and not earlier.own_system and engine.keeps_first_system
         goes_on = go.phase == "build" and go.first != "restart" and not is_stuck
         if not (earlier and goes_on and await engine.resume_session(earlier.session)):
-            session, replaces = await engine.new_session(), earlier.session if earlier else None
+            session = await engine.new_session()
+            replaces = earlier.session if earlier else None
             if go.phase == "build":
                 self._log.record(e.SessionOpened(session=session, replaces=replaces, own_system=own_system))
-        self._in_session, self._briefed = True, False
+        self._in_session = True
+        self._briefed = False
         self._pass_on_warnings(engine)
 
     def _pass_on_warnings(self, engine: Engine) -> None:
@@ -141,7 +149,8 @@ class Agent:
         return False
 
     def _prompt(self, go: Go) -> str:
-        state, journal = self._state, () if self._briefed else self._state.progress.journal
+        state = self._state
+        journal = () if self._briefed else self._state.progress.journal
         return render(
             go.phase,
             state=state,
@@ -191,7 +200,8 @@ class Agent:
         turn, messages = self._state.turn, self._state.conversation.messages
         if not turn or turn.phase == "examine" or self._compacting:
             return
-        sent, said = max(turn.told, turn.steered), len(messages)
+        sent = max(turn.told, turn.steered)
+        said = len(messages)
         if sent < said and await engine.steer(render("steer", messages=messages[sent:])):
             self._log.record(e.Steered(messages=said))
 
@@ -203,7 +213,9 @@ class Agent:
             self._log.record(event)
 
     def _record_usage(self, usage: e.TokensUsed) -> None:
-        turn, context_usage, limits = self._state.turn, self._state.conversation.context, self._state.limits
+        turn = self._state.turn
+        context_usage = self._state.conversation.context
+        limits = self._state.limits
         if self._compacting or not turn or turn.phase != "build":
             usage = usage.model_copy(update={"context": None})  # that is not the context of the next turn
         self._run.record(priced(usage))

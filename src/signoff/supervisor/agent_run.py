@@ -63,14 +63,20 @@ def _recall_lessons(run: Run) -> None:
 
 async def _launch(session: Session, run: Run, agent: Agent) -> Judge | None:
     """Start the engine, and say who will get the user's code."""
-    settings, sandbox, record = run.settings, run.launcher.sandbox, run.record
-    engine, model = await agent.engine(next_phase(run.state)), None
+    settings = run.settings
+    sandbox = run.launcher.sandbox
+    record = run.record
+    engine = await agent.engine(next_phase(run.state))
+    model = None
     if settings.judge:
         model = judge_with_retries(settings, session.job.judge_key, run.launcher, engine.model, record, run.state)
         session.processes.push_async_callback(model.close)
+    described = f"{engine.name} {engine.version}".strip()
+    if engine.route:
+        described += f", over {engine.route}"
     record(
         Launched(
-            engine=f"{engine.name} {engine.version}".strip() + f", over {engine.route}" * bool(engine.route),
+            engine=described,
             model=engine.model,
             backup=settings.model_backup,
             judge=model.name if model else None,

@@ -21,7 +21,9 @@ MOST_MOUNTS = 500
 
 class Checkpoints:
     def __init__(self, log: RunLog, workspace: Workspace, settings: Settings) -> None:
-        self._log, self._workspace, self._settings = log, workspace, settings
+        self._log = log
+        self._workspace = workspace
+        self._settings = settings
         self._protect = patterns(settings.protect)
         self._protected: list[str] | None = None
         self._untracked = UntrackedFiles(workspace)
@@ -42,7 +44,8 @@ class Checkpoints:
             name for name in scan.folders + scan.ignored_folders if whole and self._protect.match_file(f"{name}/")
         }
         # A scan does not enter ignored folders, but the user may name a file in one.
-        root, paths = self._workspace.root, (glob.strip("/") for glob in globs if "**" not in glob)
+        root = self._workspace.root
+        paths = (glob.strip("/") for glob in globs if "**" not in glob)
         named = {file.relative_to(root).as_posix() for path in paths if path.strip(".") for file in root.glob(path)}
         found = {*folders, *named, *self._protect.match_files(scan.files + scan.ignored_files)}
         for glob in globs:
@@ -57,13 +60,14 @@ class Checkpoints:
 
         What has changed since `paused_at` is the user's, and is neither put back nor undone.
         """
-        state, snapshot = self._log.state, await asyncio.to_thread(self._workspace.snapshot)
+        state = self._log.state
+        snapshot = await asyncio.to_thread(self._workspace.snapshot)
         theirs = set() if paused_at is None else self._changed_since(paused_at, snapshot)
         turn = state.turn if state.turn and not state.turn.saved else None
         if turn and ending and not turn.ending:
             self._log.record(ending)
         if not turn:
-            snapshot = await self._clear_litter(snapshot, theirs)
+            snapshot = await self._put_back_what_checks_wrote(snapshot, theirs)
         elif turn.phase == "examine":
             self._workspace.clear_caches(*CACHE_FOLDERS)  # they would give its tests away
             snapshot = await self._put_back(snapshot, "examiner", lambda path: path not in theirs)
@@ -79,17 +83,20 @@ class Checkpoints:
         self._record(await asyncio.to_thread(self._workspace.snapshot), set())
 
     def bring_in(self, edits: Edits) -> None:
-        """It blocks, so that no cancellation comes between the files and their checkpoint."""
+        """Write a child run's edits, and checkpoint them.
+
+        It blocks, so that no cancellation comes between the files and their checkpoint.
+        """
         self._workspace.apply(edits)
         self._record(self._workspace.snapshot(), set())
 
     def note_users_edits(self) -> None:
-        """For while all agents work on copies of their own, when any change in the user's folder is the user's."""
+        """Checkpoint the user's edits to a run in place, while all its agents work on copies of their own."""
         if not self._log.state.work.on_copy and (snapshot := self._workspace.snapshot()) != self._log.state.work.latest:
             self._record(snapshot, self._changed_since(0, snapshot))
 
     def roll_back(self, position: int) -> None:
-        """To an earlier checkpoint, but for what the user has edited since. It blocks for the same reason."""
+        """Restore an earlier checkpoint, but for what the user has edited since. It blocks, as `bring_in` does."""
         state, workspace = self._log.state, self._workspace
         theirs = {path for later, paths in state.work.user_edits.items() if later > position for path in paths}
         workspace.restore(workspace.snapshot(), state.work.checkpoints[position], lambda path: path not in theirs)
@@ -97,14 +104,14 @@ class Checkpoints:
 
     @asynccontextmanager
     async def unchanged(self) -> AsyncIterator[None]:
-        """Afterwards the files are those of the newest checkpoint again, whatever the checks wrote."""
+        """Restore the newest checkpoint at the end of the block, whatever the checks wrote."""
         try:
             yield
         finally:
             await self.save()
 
     async def revert_edits(self) -> None:
-        """Between two checks: the next may use what this one built, but must see the work as it is."""
+        """Restore the files that a check has edited. The next check may use what it built, so new files stay."""
         snapshot = await asyncio.to_thread(self._workspace.snapshot)
         edited = {
             change.path
@@ -122,7 +129,7 @@ class Checkpoints:
             snapshot = await self._put_back(snapshot, "untracked", swept.__contains__)
         return snapshot
 
-    async def _clear_litter(self, snapshot: Snapshot, theirs: set[str]) -> Snapshot:
+    async def _put_back_what_checks_wrote(self, snapshot: Snapshot, theirs: set[str]) -> Snapshot:
         keep = theirs | {path for path in self._workspace.scan.ignored_files if not self._protect.match_file(path)}
         return await self._put_back(snapshot, "checks", lambda path: path not in keep)
 

@@ -19,7 +19,9 @@ class Fixers:
         self._tester = tester
 
     async def tidy(self, paths: Sequence[str]) -> Tidied:
-        run, launcher, latest = self._run, self._run.launcher, self._run.state.work.latest
+        run = self._run
+        launcher = self._run.launcher
+        latest = self._run.state.work.latest
         paths = list(filter(is_python, paths))
         if not paths:
             return Tidied(ok=True, summary="")

@@ -25,7 +25,11 @@ class Folder:
     """No process may have the copy mounted while these methods run."""
 
     def __init__(self, log: RunLog, root: Path, copy: Copy, work: Workspace) -> None:
-        self._log, self._root, self._copy, self._work, self._history = log, root, copy, work, work.history
+        self._log = log
+        self._root = root
+        self._copy = copy
+        self._work = work
+        self._history = work.history
         self._workspace: Workspace | None = None
 
     async def take_changes(self) -> None:
@@ -36,7 +40,8 @@ class Folder:
 
     async def apply_work(self) -> None:
         """Write the signed-off work. If the folder has moved on, merge that into the copy, for another review."""
-        folder, state = await asyncio.to_thread(self._look), self._log.state
+        folder = await asyncio.to_thread(self._look)
+        state = self._log.state
         if unmerged := self._unmerged():
             self._log.record(MergeBlocked(why="unmerged", paths=tuple(unmerged)))
             return
@@ -71,7 +76,9 @@ class Folder:
         return sorted({entry.partition("\t")[2] for entry in entries})
 
     def _rebase(self, folder: Workspace, now: Snapshot) -> None:
-        state, history, run = self._log.state, self._history, self._log.run
+        state = self._log.state
+        history = self._history
+        run = self._log.run
         held = still_there(history, run, state.work.start, state.work.in_folder, now)
         sides = (held, now, state.work.latest)
         merged = merge(history, *sides)
@@ -79,7 +86,8 @@ class Folder:
         self._work.restore(self._work.snapshot(), wanted, lambda _: True)
         self._work.use_rules(folder.rules)
         self._copy.refresh(folder.scan)
-        base, snapshot = self._without_our_work(held, now), self._work.snapshot()
+        base = self._without_our_work(held, now)
+        snapshot = self._work.snapshot()
         if (base, snapshot, folder.rules, now.tree) == (
             state.work.start,
             state.work.latest,

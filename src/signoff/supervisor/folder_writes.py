@@ -43,7 +43,8 @@ def write_to_folder(
     `describe` gets the paths that were written, and those that had to be left alone. It may raise, to call it all off.
     This blocks, so that no cancellation splits it.
     """
-    (before, wanted), file = change, log.store.home.merges / f"{log.run}.json"
+    (before, wanted) = change
+    file = log.store.home.merges / f"{log.run}.json"
     changes = [one for one in folder.history.all_changes(before, wanted) if only is None or one.path in only]
     journal = Journal(root=str(folder.root), run=log.run, last_event=log.last, before=before, wanted=wanted)
     file.parent.mkdir(exist_ok=True)
@@ -88,7 +89,8 @@ def _settle(store: Store, file: Path) -> None:
 
 def _roll_back(history: History, journal: Journal) -> None:
     """A file that holds neither version has been edited by the user since, and stays."""
-    root, changes = Path(journal.root), history.all_changes(journal.wanted, journal.before)
+    root = Path(journal.root)
+    changes = history.all_changes(journal.wanted, journal.before)
     for folder in {(root / change.path).parent for change in changes}:
         with suppress(OSError):
             (folder / DRAFT).unlink()

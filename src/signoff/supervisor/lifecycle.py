@@ -68,7 +68,8 @@ def opened(job: Job, resume: str | None = None, *, approve: bool = False) -> Ite
 
 def begin(store: Store, job: Job, resume: str | None = None, *, approve: bool = False) -> RunLog:
     unseen_patterns(job.root)  # a file that cannot be read is bad input, and starts no run
-    limits, settings = job.settings.limits, job.settings.stored()
+    limits = job.settings.limits
+    settings = job.settings.stored()
     if not resume:
         started = RunStarted(
             brief=job.protocol,
@@ -97,7 +98,8 @@ def begin(store: Store, job: Job, resume: str | None = None, *, approve: bool = 
 
 
 async def run_job(job: Job, log: RunLog, mode: Mode, cancel_token: CancelToken) -> None:
-    scratch, session = job.home.scratch(log.run), Session(job, log)
+    scratch = job.home.scratch(log.run)
+    session = Session(job, log)
     remove_folder(scratch)
     work = asyncio.create_task(mode(session))
     mail = asyncio.create_task(_read_inbox(log, work, cancel_token))
@@ -129,7 +131,8 @@ async def _end(job: Job, log: RunLog, stop: Stop) -> None:
         if stop.status == "done" and log.state.conversation.heard < len(log.state.conversation.messages):
             log.notice("No turn was left for the agent to act on your last message.")
         log.record(ended)
-    is_logged, log.state.ended = bool(log.state.ended), ended
+    is_logged = bool(log.state.ended)
+    log.state.ended = ended
     if log.store.is_shared and not is_logged:
         return  # it is another worker's to end
     with _noting(log, "The reports could not be written"):

@@ -25,7 +25,7 @@ def write_reports_and_lessons(job: Job, log: RunLog) -> None:
 
 
 async def call_on_end(command: str | None, log: RunLog) -> None:
-    """It runs unconfined, so not in the workspace, whose files the agent wrote."""
+    """Run the user's `on_end` command. It runs unconfined, so not in the workspace, whose files the agent wrote."""
     if not log.state.has_agent or log.state.parent or not command or not (ended := log.state.ended):
         return
     home = log.store.home
@@ -36,7 +36,8 @@ async def call_on_end(command: str | None, log: RunLog) -> None:
         "SIGNOFF_WORKSPACE": log.state.workspace,
         "SIGNOFF_REPORT": str(home.run_folder(log.run) / "report.md"),
     }
-    policy, output = Policy(workspace=home.config, temp=home.config), Output(400)
+    policy = Policy(workspace=home.config, temp=home.config)
+    output = Output(400)
     child = await Sandbox(wanted=False).spawn(
         in_shell(command), policy, {**os.environ, **facts}, stdin=PIPE, stderr=STDOUT
     )

@@ -20,13 +20,16 @@ from signoff.workspace.sandbox.credentials import checked_readable
 
 @contextmanager
 def one_off_launcher(home: Home, root: Path, settings: Settings, *, all_keys: bool = False) -> Iterator[Launcher]:
-    """With `all_keys` nothing is withheld, so that an engine that is asked no question can list every provider."""
+    """A launcher for work outside any run.
+
+    With `all_keys` nothing is withheld, so that an engine that is asked no question can list every provider.
+    """
     environment = Environment.without_secrets(os.environ, judge_key(settings), settings.pass_env)
     if all_keys:
         environment = Environment(environment.variables | environment.secrets)
     settings = settings.model_copy(update={"readable": checked_readable(settings.readable, home)})
     home.create()
-    scratch = home.scratch(f"aside-{token_hex(4)}")
+    scratch = home.scratch(f"one-off-{token_hex(4)}")
     try:
         yield Launcher(home, settings, environment, root, scratch)
     finally:
@@ -45,4 +48,4 @@ async def ask_judge(home: Home, root: Path, settings: Settings, question: str) -
 
 
 def forget(_: object) -> None:
-    """There is no log to record it in."""
+    """Drop an event, since outside a run there is no log."""

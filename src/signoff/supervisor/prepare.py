@@ -203,7 +203,7 @@ def prepare(
 
 
 def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any]) -> Job:
-    """A stopped run keeps its settings, but for new flags."""
+    """The job that resumes a stopped run. It keeps its settings, but for new flags."""
     state = store.state(row.run)
     if row.status == "done":
         raise InputError(f"Run {row.run} is done, so there is nothing to resume.")
@@ -217,10 +217,8 @@ def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any]) -> Job:
         )
     if late := [name for name in FIXED_AT_START if name in flags]:
         raise InputError(f"--{late[0].replace('_', '-')} is fixed when a run starts. Start a new run to change it.")
-    root, stored = (
-        store.folder(row) if state.remote else usable_root(store.folder(row), store.home),
-        dict(state.settings),
-    )
+    root = store.folder(row) if state.remote else usable_root(store.folder(row), store.home)
+    stored = dict(state.settings)
     if flags.get("engine", stored.get("engine")) != stored.get("engine"):
         stored = {name: value for name, value in stored.items() if name not in _AGENTS_MODELS}
     if state.hidden_tests.users and not os.path.isdir(stored.get("hidden", "")):

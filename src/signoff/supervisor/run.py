@@ -35,7 +35,7 @@ class Run:
         return self.log.state
 
     def record(self, event: Event) -> None:
-        """For what a model reports."""
+        """Log an event that a model has reported, and warn if its cost cannot be counted."""
         self.log.record(event)
         if isinstance(event, TokensUsed) and event.cost is None and self.state.limits.max_cost:
             self.log.notice(f"There is no known price for {event.model}, so --max-cost cannot count its tokens.")

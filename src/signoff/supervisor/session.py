@@ -29,7 +29,8 @@ from signoff.workspace.workspace import Workspace
 
 class Session:
     def __init__(self, job: Job, log: RunLog) -> None:
-        self.job, self.log = job, log
+        self.job = job
+        self.log = log
         self.processes = AsyncExitStack()
         self.left_behind: list[str] = []
         """Ignored files that outlast the copy of a run that is done."""
@@ -67,7 +68,8 @@ class Session:
         return self.run_with(job.settings, workspace, checkpoints)
 
     def run_with(self, settings: Settings, workspace: Workspace, checkpoints: Checkpoints) -> Run:
-        job, scratch = self.job, self.job.home.scratch(self.log.run)
+        job = self.job
+        scratch = self.job.home.scratch(self.log.run)
         access = settings.model_copy(update={"hidden": job.origin.hidden}) if job.origin else settings
         launcher = Launcher(
             job.home,
@@ -78,9 +80,9 @@ class Session:
             checkpoints.read_only_paths,
             self._copy,
         )
-        stage = TrialCopy(workspace, checkpoints.unchanged, scratch, launcher.sandbox)
+        trial_copy = TrialCopy(workspace, checkpoints.unchanged, scratch, launcher.sandbox)
         folder = self._folder(workspace)
-        return Run(self.log, settings, job.root, workspace, checkpoints, launcher, stage, self._copy, folder)
+        return Run(self.log, settings, job.root, workspace, checkpoints, launcher, trial_copy, self._copy, folder)
 
     def _folder(self, workspace: Workspace) -> Folder | None:
         if self._copy and self.log.state.ends_with_a_merge:
@@ -102,7 +104,10 @@ class Session:
         return False
 
     def _open_workspace(self, freeze: Callable[[Path], IgnoreRules]) -> Workspace:
-        job, run, state, copy = self.job, self.log.run, self.log.state, self._copy
+        job = self.job
+        run = self.log.run
+        state = self.log.state
+        copy = self._copy
         files: Snapshot | None = None
         if state.work.checkpoints:
             rules, files = state.work.rules, state.work.latest
@@ -112,7 +117,8 @@ class Session:
             rules = freeze(job.root)
         if not copy:
             return Workspace(job.home, job.root, run, rules)
-        history, sandbox = History(job.home, job.root), sandbox_for(job.settings, job.home)
+        history = History(job.home, job.root)
+        sandbox = sandbox_for(job.settings, job.home)
         if not job.origin:
             history.git.create(job.root)
             recover(history, job.root)
@@ -144,14 +150,15 @@ class Session:
         return workspace.beside(Path(folder), freeze_rules(Path(folder))).snapshot() if folder else None
 
     async def save_last_turn(self, stop: Stop) -> None:
-        """Call it when the processes have ended."""
-        turn, out_of_budget = self.log.state.turn, TurnEnded(outcome="cut", detail="a budget ran out")
+        """Checkpoint a turn that the end of the run has cut off. Call it when the processes have ended."""
+        turn = self.log.state.turn
+        out_of_budget = TurnEnded(outcome="cut", detail="a budget ran out")
         if self._checkpoints and turn and not turn.saved:
             await self._checkpoints.save(out_of_budget if stop.status == "exhausted" else INTERRUPTED)
         if self._checkpoints:
             heartbeat.forget(self.job.home, self.log.run)
 
     def remove_copy(self, stop: Stop) -> None:
-        """A run that can be resumed keeps its copy."""
+        """Delete the run's copy, unless the run can be resumed."""
         if stop.status == "done" or not self.log.state.has_agent or not self.log.state.work.checkpoints:
             Copy(self.job.home, self.job.root, self.log.run).remove(but=self.left_behind)

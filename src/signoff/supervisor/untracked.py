@@ -13,7 +13,8 @@ from signoff.workspace.workspace import Workspace
 
 class UntrackedFiles:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._words = workspace, set[str]()
+        self._workspace = workspace
+        self._words = set[str]()
 
     def listen(self, event: Event, _: State) -> None:
         """Collect the words of the turn's tool calls."""

@@ -27,7 +27,9 @@ WITHOUT_EXTRAS = {"hidden": None, "examine": False, "whole_suite": False, "plan_
 
 class Children:
     def __init__(self, session: Session, run: Run) -> None:
-        self._session, self._run, self._state = session, run, run.state
+        self._session = session
+        self._run = run
+        self._state = run.state
         self._cancel_token = CancelToken(reason=f"Stopped together with run {run.log.run}.")
         self._active: dict[asyncio.Task[None], RunLog] = {}
         run.log.listeners.append(self._pass_down)
@@ -65,14 +67,15 @@ class Children:
             self._note_ending(log, label)
 
         self._active[task := asyncio.create_task(to_its_end())] = log
-        await asyncio.shield(task)  # the leash stops it, so that it saves its work
+        await asyncio.shield(task)  # the cancel token stops it, so that it saves its work
         del self._active[task]
         self._require_budget()
         return self._state.child_runs.children[log.run]
 
     def adopt(self, child: ChildRun) -> bool:
-        """False on a conflict, which leaves the workspace as it is."""
-        run, theirs = self._run, self._run.log.store.state(child.run)
+        """Merge a child's work into the parent's. On a conflict it changes nothing, and returns False."""
+        run = self._run
+        theirs = self._run.log.store.state(child.run)
         run.checkpoints.note_users_edits()
         merged = merge(
             run.workspace.history, theirs.work.start, theirs.work.latest, run.state.work.latest, with_ignored=True

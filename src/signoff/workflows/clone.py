@@ -29,7 +29,7 @@ def is_url(place: str) -> bool:
 
 
 def prepare_clone(home: Home, place: str, prepare: Callable[[Path], Job]) -> Job:
-    """A passing clone gives the protocol and the settings, and fixes the commit."""
+    """The job for a git URL. A temporary clone gives the protocol and the settings, and fixes the commit."""
     url, _, branch = place.partition("#")
     if re.match(r"https?://[^/]*@|\w+://[^/]*:[^/]*@", url):
         raise InputError(
@@ -37,8 +37,9 @@ def prepare_clone(home: Home, place: str, prepare: Callable[[Path], Job]) -> Job
         )
     with TemporaryDirectory() as scratch:
         repository = Repository(Path(scratch).resolve() / "clone")
+        options = [f"--branch={branch}"] if branch else []
         try:
-            repository.clone(url, "--depth=1", *[f"--branch={branch}"] * bool(branch))
+            repository.clone(url, "--depth=1", *options)
             remote = Remote(url=url, commit=repository.git("rev-parse", "--verify", "HEAD"))
         except GitError as error:
             raise InputError(f"{place} cannot be cloned, or has no commit. {error}") from None
@@ -63,7 +64,8 @@ async def clone(session: Session) -> Stop:
 
 def _lay_out(job: Job, log: RunLog) -> None:
     assert job.remote
-    repository, state = Repository(job.root), log.state
+    repository = Repository(job.root)
+    state = log.state
     heartbeat.forget(job.home, log.run)
     repository.clone(job.remote.url, "--no-checkout")
     repository.git("checkout", "-q", "--detach", job.remote.commit)
@@ -75,9 +77,12 @@ def _lay_out(job: Job, log: RunLog) -> None:
 def _push(job: Job, log: RunLog) -> str:
     """Every machine makes the same commit, so a worker that wakes late and pushes again changes nothing."""
     assert job.remote
-    repository, state, branch = Repository(job.root), log.state, f"signoff/{log.run}"
+    repository = Repository(job.root)
+    state = log.state
+    branch = f"signoff/{log.run}"
     message = f"{one_line(harmless(state.protocol.targets[0].text), 72)}\n\nSignoff-Run: {log.run}\n"
-    history, change = log.store.history(log.store.find(log.run)), (state.work.start, state.work.latest)
+    history = log.store.history(log.store.find(log.run))
+    change = (state.work.start, state.work.latest)
     commit = repository.commit(history, change, job.remote.commit, message, state.clock.started_at, OUR_NAME)
     repository.push(job.remote.url, commit, branch)
     return branch

@@ -26,7 +26,8 @@ def check_entrants(settings: Settings) -> None:
 
 async def compete(session: Session) -> Stop:
     run = await session.open_run()
-    child_runs, entrants = run.state.child_runs, dict(_labelled(run.settings.entrants, run.settings))
+    child_runs = run.state.child_runs
+    entrants = dict(_labelled(run.settings.entrants, run.settings))
     if not child_runs.workers_finished:
         await RunMoves(run).take_baseline()
         children = Children(session, run)
@@ -58,14 +59,13 @@ def _labelled(entrants: Sequence[str], settings: Settings) -> Iterator[tuple[str
             "model": model or (settings.model if settings.provider_url or settings.wire == "stateful" else None),
             "model_backup": None,
         }
-        yield entrant + f" ({seen[entrant]})" * (seen[entrant] > 1), own
+        label = entrant if seen[entrant] == 1 else f"{entrant} ({seen[entrant]})"
+        yield label, own
 
 
 async def _race(run: Run, children: Children, entrants: dict[str, dict[str, Any]]) -> ChildRun:
-    places, protocol = (
-        asyncio.Semaphore(run.settings.max_parallel),
-        run.state.protocol.model_copy(update={"out_of_reach": ""}),
-    )
+    places = asyncio.Semaphore(run.settings.max_parallel)
+    protocol = run.state.protocol.model_copy(update={"out_of_reach": ""})
 
     async def enter(label: str) -> ChildRun:
         async with places:

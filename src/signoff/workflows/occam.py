@@ -39,8 +39,11 @@ async def with_occam(session: Session, run: Run, stop: Stop) -> Stop:
 def _offer(run: Run, child: ChildRun) -> str:
     if not child.is_done:
         return f"The Occam pass was not signed off; `signoff show {child.run}` says why."
-    state, history, leaner = run.state, run.workspace.history, run.log.store.state(child.run).work.latest
-    before, after = history.size(state.work.start, state.work.latest), history.size(state.work.start, leaner)
+    state = run.state
+    history = run.workspace.history
+    leaner = run.log.store.state(child.run).work.latest
+    before = history.size(state.work.start, state.work.latest)
+    after = history.size(state.work.start, leaner)
     if after >= before:
         return "The Occam pass found no smaller change."
     file = run.launcher.home.run_folder(run.log.run) / PATCH_FILE

@@ -32,10 +32,8 @@ def read_plan(file: Path, root: Path) -> tuple[Task, ...]:
 async def make_plan(
     launcher: Launcher, settings: Settings, protocol: Protocol, record: Recorder, state: State | None = None
 ) -> tuple[Task, ...]:
-    name, limits = (
-        settings.planner_model or settings.model,
-        settings.model_copy(update={"silence": settings.planner_silence}),
-    )
+    name = settings.planner_model or settings.model
+    limits = settings.model_copy(update={"silence": settings.planner_silence})
     session = SessionModel(name or "the default model", partial(launcher.engine, "plan", name), limits, record)
     model = RetryingModel(session, settings.retry_wait, settings.judge_patience, record, state)
     messages = [

@@ -25,7 +25,7 @@ _RATED_HIGH = "the plan rates it as high risk"
 
 
 def protocol_of(tasks: Sequence[Task], found: Protocol | None) -> Protocol:
-    """For a plan that comes with no protocol. One that is `found` in the folder may be for other work, so both hold."""
+    """The protocol for a plan that comes with none. One `found` in the folder may be for other work, so both hold."""
     targets = tuple(_target(task) for task in tasks)
     return found.model_copy(update={"targets": (*found.targets, *targets)}) if found else Protocol(targets=targets)
 
@@ -73,7 +73,9 @@ def _with_gaps(run: Run, stop: Stop) -> Stop:
 
 class Scheduler:
     def __init__(self, run: Run, children: Children) -> None:
-        self._run, self._children, self._child_runs = run, children, run.state.child_runs
+        self._run = run
+        self._children = children
+        self._child_runs = run.state.child_runs
 
     async def work(self) -> None:
         """Until no task can start and none is under way."""
@@ -112,13 +114,17 @@ class Scheduler:
         return [path for attempt in self._child_runs.attempts(task.id) for path in attempt.conflicts]
 
     def _may_go(self, task: Task, paths: Iterable[str]) -> bool:
-        risks = [*[_RATED_HIGH] * (task.risk_level == "high"), *_risky(self._run, paths)]
+        risks = _risky(self._run, paths)
+        if task.risk_level == "high":
+            risks.insert(0, _RATED_HIGH)
         if unapproved := tuple(risk for risk in risks if risk not in self._child_runs.allowed.get(task.id, ())):
             self._run.log.record(Held(label=task.id, risks=unapproved))
         return not unapproved
 
     async def _start(self, task: Task) -> ChildRun:
-        whole, settings, target = self._run.state.protocol, self._run.settings, _target(task)
+        whole = self._run.state.protocol
+        settings = self._run.settings
+        target = _target(task)
         if not target.check and not settings.judge:
             self._run.log.notice(f"Task {task.id} has no check and no judge, so only the merged work is verified.")
             target = Target(text=target.text, check="true")
@@ -149,7 +155,10 @@ class Scheduler:
         return conflicts and len(self._child_runs.attempts(task.id)) < MOST_ATTEMPTS
 
     def account(self) -> Iterator[str]:
-        """For the judge, and for the agent that may have to finish. The user is told of what is missing too."""
+        """Say which tasks were merged, for the judge and for the agent that may have to finish.
+
+        The user is told of the others.
+        """
         for task in self._child_runs.tasks:
             last = next(reversed(self._child_runs.attempts(task.id)), None)
             if last and last.merged:

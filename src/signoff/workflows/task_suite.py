@@ -82,14 +82,17 @@ class TaskSuite:
     """The version on trial is the agent's code. It runs in our sandbox with none of our keys, and we run the tests."""
 
     def __init__(self, run: Run, cases: Sequence[SuiteTask]) -> None:
-        self._run, self._cases, self._folder = run, cases, run.launcher.scratch / "suite"
+        self._run = run
+        self._cases = cases
+        self._folder = run.launcher.scratch / "suite"
         self._scores: dict[str, Score] = {}
 
     async def compare(self) -> list[Finding]:
         state = self._run.state
         if not any(map(_POLICY.search, state.work.changed)):
             return []
-        old, new = await self._score(state.work.start, "old"), await self._score(state.work.latest, "new")
+        old = await self._score(state.work.start, "old")
+        new = await self._score(state.work.latest, "new")
         summary = f"on the task suite the change is {'better' if new.beats(old) else 'no better'}: {new}, against {old}"
         return [Finding(kind="note" if new.beats(old) else "proof", source="task suite", summary=summary)]
 
@@ -106,12 +109,14 @@ class TaskSuite:
         return self._scores[version.tree]
 
     async def _attempt(self, case: SuiteTask, score: Score) -> None:
-        run, project = self._run, self._folder / "project"
+        run = self._run
+        project = self._folder / "project"
         remove_folder(project)
         _write(project, case.files)
         launcher = Launcher(run.launcher.home, run.settings, run.launcher.environment, project, self._folder / "temp")
         suite = next(iter(detect_suites(project).values()), None)
-        before, started = await _tests(launcher, suite), time.monotonic()
+        before = await _tests(launcher, suite)
+        started = time.monotonic()
         claims_done, usage = await self._supervise(launcher, case.goal, suite)
         score.seconds += time.monotonic() - started
         _write(project, {name: text for name, text in case.files.items() if file_kinds.kind_of(name, added=False)})
@@ -123,7 +128,9 @@ class TaskSuite:
         run.record(usage)
 
     async def _supervise(self, launcher: Launcher, goal: str, check: str | None) -> tuple[bool, TokensUsed]:
-        code, store, (engine, program) = self._folder / "code/signoff", self._folder / "store", launcher.chosen
+        code = self._folder / "code/signoff"
+        store = self._folder / "store"
+        (engine, program) = launcher.chosen
         store.mkdir(exist_ok=True)
         policy, sign_in = launcher.access_for_a_supervisor()
         policy = replace(policy, writable=(*policy.writable, store), read_only=(*policy.read_only, code.parent))
@@ -138,8 +145,9 @@ class TaskSuite:
             "run",
             "--json",
             f"--goal={goal}",
-            *[f"--check={check}"] * bool(check),
         ]
+        if check:
+            words.append(f"--check={check}")
         variables["PYTHONPATH"] = str((code / package_parent(code)).resolve())
         result = await launcher.command(f"{shlex.join(words)} 2>/dev/null", policy, variables)
         try:

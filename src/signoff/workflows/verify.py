@@ -1,4 +1,4 @@
-"""The exam on a change that is already there, with no agent and no model."""
+"""The review of a change that is already there, with no agent and no model."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -72,8 +72,10 @@ def _rules(commit: str, root: Path) -> IgnoreRules:
 
 def _as_committed(run: str, root: Path, commit: str, workspace: Workspace) -> Snapshot:
     """The workspace as the commit has it. What a sparse checkout or a snapshot leaves out is no deletion."""
-    history, present = workspace.history, workspace.snapshot()
-    ours, left_out = history.blobs(present), {*not_checked_out(root), *workspace.unstored}
+    history = workspace.history
+    present = workspace.snapshot()
+    ours = history.blobs(present)
+    left_out = {*not_checked_out(root), *workspace.unstored}
     theirs = {path: blob for path, blob in committed(root, commit).items() if path in ours or path not in left_out}
     nested = workspace.scan.nested
     edits: dict[str, Blob | None] = {path: None for path in ours if path not in theirs and not path.startswith(nested)}

@@ -13,7 +13,7 @@ from signoff.workspace.history import Blob, listed_blobs
 
 
 def branch_point(root: Path, ref: str) -> str:
-    """What happened on the base branch since then is not part of the change."""
+    """The commit at which HEAD left `ref`. What happened on the base branch since then is not part of the change."""
     if not repository_path(root, "--git-dir"):
         raise InputError(f"{root} is not in a git repository, so it has no {ref}.")
     commit = ask_repository(root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
@@ -33,9 +33,13 @@ def not_checked_out(root: Path) -> set[str]:
 
 @contextmanager
 def checked_out(root: Path, commit: str, paths: Collection[str], within: Path | None = None) -> Iterator[Path]:
-    """A temporary folder. The user's git fills it, with the line endings and large files that a checkout would have."""
+    """Check files of a commit out into a temporary folder.
+
+    The user's git does it, with its line endings and filters.
+    """
     with TemporaryDirectory(dir=within) as scratch:
-        env, folder = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}, Path(scratch, "files")
+        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+        folder = Path(scratch, "files")
         git = partial(
             run_git,
             "-c",

@@ -44,10 +44,13 @@ class Layout(Record):
 
 class Copy:
     def __init__(self, home: Home, root: Path, run: str) -> None:
-        self._home, self._root, self._place = home, root, home.fork(run)
+        self._home = home
+        self._root = root
+        self._place = home.fork(run)
         self.folder = self._place / "files" / root.name
         # It is written last, so it marks a whole copy. In store format 1 it is empty.
-        self._file, self.layers = self._place / "whole", self._place / "layers"
+        self._file = self._place / "whole"
+        self.layers = self._place / "layers"
         text = self._file.read_text(encoding="utf-8") if self.exists else ""
         self.layout = Layout(**json.loads(text)) if text else Layout(mounted=False, has_overlays=False)
 
@@ -92,7 +95,8 @@ class Copy:
 
     def refresh(self, scan: Scan) -> None:
         """Take what the user has since done to ignored files and to git. No process may have the copy mounted."""
-        now, since = self._now(), self.layout.read_at
+        now = self._now()
+        since = self.layout.read_at
         new = [name for name in scan.kept_folders if not os.path.lexists(self.folder / name)]
         self._bring_folders(View(self._root), new)
         names = [
@@ -118,7 +122,8 @@ class Copy:
 
     def remove(self, but: Iterable[str] = ()) -> None:
         """Delete the copy. The named files stay in its folder, from where `signoff apply --path` takes them."""
-        view, kept = self.view, self._place / "kept"
+        view = self.view
+        kept = self._place / "kept"
         self._file.unlink(missing_ok=True)
         for name in but:
             if os.path.lexists(file := view.find(name)):
@@ -133,7 +138,8 @@ class Copy:
         kept.rename(self.folder)
 
     def _bring_folders(self, source: View, names: list[str], too_large: Iterable[str] = ()) -> None:
-        layers, too_large = self.layers if self.layout.has_overlays else None, list(too_large)
+        layers = self.layers if self.layout.has_overlays else None
+        too_large = list(too_large)
         overlays, left = bring_folders(source, names, self.folder, layers, self._home.folders)
         for name in left:
             folder = source.folder / name
@@ -162,7 +168,8 @@ class Copy:
             mounts[folder] = self._place / "repositories" / str(number)
             mounts |= {objects: objects for objects in git_folders.freeze(folder, mounts[folder])}
         for name in scan.repositories:
-            original, place = self._root / name, self.folder / name
+            original = self._root / name
+            place = self.folder / name
             if os.path.lexists(place) or place.parent.resolve() != place.parent:
                 continue
             if original in mounts:

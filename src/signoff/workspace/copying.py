@@ -75,7 +75,8 @@ def copy_folder(source: Path, target: Path, skip: Collection[Path] = ()) -> None
 
 def walk(folder: Path, skip: Collection[Path] = ()) -> Iterator[tuple[str, os.stat_result]]:
     """Every entry below a folder but for caches, by its relative name. No link is followed."""
-    waiting, skipped = [""], {str(path) for path in skip}
+    waiting = [""]
+    skipped = {str(path) for path in skip}
     while waiting:
         prefix = waiting.pop()
         with suppress(OSError), os.scandir(os.path.join(folder, prefix)) as entries:
@@ -97,7 +98,8 @@ def size_up_to(folder: Path, most_entries: int, most_bytes: int) -> tuple[int, i
     """The entries and bytes below a folder, or None as soon as either is over its limit."""
     entries = size = 0
     for _, status in walk(folder):
-        entries, size = entries + 1, size + status.st_size
+        entries = entries + 1
+        size = size + status.st_size
         if entries > most_entries or size > most_bytes:
             return None
     return entries, size

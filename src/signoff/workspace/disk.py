@@ -30,7 +30,8 @@ class Reserve:
     """A file that holds room on the disk for a step that must not fail for lack of it."""
 
     def __init__(self, file: Path, size: int) -> None:
-        self._file, self._size = file, size
+        self._file = file
+        self._size = size
 
     def hold(self) -> None:
         """Takes as much of its size as the disk still has."""
@@ -53,12 +54,12 @@ class Reserve:
 
 
 def room_to_end(scratch: Path) -> Reserve:
-    """For a run's last events and its reports."""
+    """The reserve for a run's last events and its reports."""
     return Reserve(scratch / "room-to-end", 1024 * 1024)
 
 
 def room_to_save(scratch: Path) -> Reserve:
-    """For a run's last checkpoint, which may be large and use up all that it gets."""
+    """The reserve for a run's last checkpoint, which may be large and use up all that it gets."""
     return Reserve(scratch / "room-to-save", 512 * 1024)
 
 

@@ -94,7 +94,10 @@ class Git:
         return self(*arguments, stdin=stdin, index=index).decode().strip()
 
     def create(self, workspace: Path) -> None:
-        """Built beside its place and then renamed, so that a crash leaves no half store."""
+        """Create the store if it is missing.
+
+        It is built beside its place and renamed, so a crash leaves no half store.
+        """
         if self.folder.exists():
             return
         draft = self.folder.with_suffix(".new")
@@ -109,7 +112,8 @@ class Git:
 
     def keep(self, run: str, tree: str) -> None:
         """Save a tree from garbage collection. A ref written directly leaves no lock behind after a crash."""
-        ref, draft = self.folder / "refs/runs" / run / tree, self.folder / f"ref-{run}"
+        ref = self.folder / "refs/runs" / run / tree
+        draft = self.folder / f"ref-{run}"
         ref.parent.mkdir(parents=True, exist_ok=True)
         draft.write_text(tree + "\n")
         draft.replace(ref)

@@ -90,7 +90,7 @@ class History:
         return listed_blobs(self.git("ls-tree", "-r", "-z", snapshot.tree))
 
     def blob(self, snapshot: Snapshot, path: str) -> Blob | None:
-        """Ignored files too."""
+        """The file at this path in a snapshot, ignored or not."""
         listed = self.git("ls-tree", "-z", snapshot.id, "--", f"files/{path}", f"private/{path}")
         entries = (entry.split()[:3] for entry in split_paths(listed))
         return next((Blob(mode, name) for mode, kind, name in entries if kind == "blob"), None)
@@ -99,7 +99,7 @@ class History:
         return self.git("cat-file", "blob", blob.id)
 
     def contents(self, blobs: Mapping[str, Blob]) -> dict[str, bytes]:
-        """Of those that are small enough to be source, or a test's data."""
+        """The bytes of those files that are small enough to be source, or a test's data."""
         ids = "".join(f"{blob.id}\n" for blob in blobs.values()).encode()
         sizes = self.git("cat-file", "--batch-check=%(objectsize)", stdin=ids).split()
         small = {path: int(size) for path, size in zip(blobs, sizes, strict=True) if int(size) <= LARGEST_CONTENT}
@@ -130,7 +130,7 @@ class History:
         return self.save(run, files, private, manifest or self.manifest(base))
 
     def read(self, snapshot: Snapshot, path: str) -> bytes | None:
-        """A file that is not ignored."""
+        """The bytes of a file that is not ignored, or None if the snapshot has none."""
         try:
             return self.git("cat-file", "blob", f"{snapshot.tree}:{path}")
         except (GitError, ValueError):
@@ -141,13 +141,14 @@ class History:
         return self._changes(old.tree, new.tree)
 
     def all_changes(self, old: Snapshot, new: Snapshot) -> list[Change]:
-        """Ignored files too. A file or a folder whose mode alone differs comes with no blobs."""
+        """The changes between two snapshots, ignored files too. A change of mode alone comes with no blobs."""
         entries = self._changes(old.id, new.id)
         changes = {
             path: Change(path, entry.old, entry.new) for entry in entries if (path := entry.path.partition("/")[2])
         }
         if any(entry.path == "manifest" for entry in entries):
-            a, b = self.manifest(old), self.manifest(new)
+            a = self.manifest(old)
+            b = self.manifest(new)
             other = {path for path, _ in a.modes.items() ^ b.modes.items()} | {*a.empty_folders} ^ {*b.empty_folders}
             changes = {path: Change(path, None, None) for path in other} | changes
         return [changes[path] for path in sorted(changes)]
@@ -157,7 +158,8 @@ class History:
         changes = []
         for header, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_id, new_id, status = header.removeprefix(":").split()
-            before, after = Blob(old_mode, old_id), Blob(new_mode, new_id)
+            before = Blob(old_mode, old_id)
+            after = Blob(new_mode, new_id)
             changes.append(Change(path, None if status == "A" else before, None if status == "D" else after))
         return sorted(changes, key=lambda change: change.path)
 
@@ -174,7 +176,7 @@ class History:
         return sum(max(1, sum(int(number) for number in row if number.isdecimal())) for row in rows)
 
     def write_files(self, blobs: dict[str, Blob], folder: Path) -> None:
-        """Git writes them, since it never follows a symbolic link that stands in the way."""
+        """Write files into a folder. Git does it, since it never follows a symbolic link that stands in the way."""
         with TemporaryDirectory(dir=self.git.folder) as scratch:
             index = Path(scratch, "index")
             self.git("update-index", "-z", "--index-info", stdin=_index_lines(blobs), index=index, at=folder)
@@ -189,7 +191,7 @@ class History:
 
 
 def listed_blobs(listing: bytes) -> dict[str, Blob]:
-    """From `git ls-tree -z`."""
+    """Read the output of `git ls-tree -z`."""
     entries = (entry.split("\t", 1) for entry in split_paths(listing))
     return {path: Blob(*header.split()[::2]) for header, path in entries}
 

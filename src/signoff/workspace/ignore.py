@@ -12,7 +12,7 @@ from signoff.workspace.git import ask_repository, repository_path, split_paths
 from signoff.workspace.unseen import unseen_patterns
 
 BASELINES = "visual-baselines"
-"""It is no setting, because the exam knows baselines by this name."""
+"""It is no setting, because the review knows baselines by this name."""
 CACHE_FOLDERS = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
 BUILD_CACHES = ("target", ".tox", ".nox", ".next", ".nuxt", ".svelte-kit", ".turbo", ".gradle", ".cache")
 """Ignored folders that their tools fill again by themselves."""
@@ -26,7 +26,7 @@ _ALWAYS = (
 
 
 def patterns(lines: Iterable[str]) -> GitIgnoreSpec:
-    """Like git, pass over a line that is no valid pattern."""
+    """Compile lines in gitignore syntax. Like git, pass over a line that is no valid pattern."""
     valid = []
     for line in lines:
         with suppress(ValueError):
@@ -36,7 +36,7 @@ def patterns(lines: Iterable[str]) -> GitIgnoreSpec:
 
 
 def is_baseline(path: str) -> bool:
-    """Of `signoff visual`, or their folder. Some filesystems ignore case."""
+    """Whether a path is a screenshot of `signoff visual`, or their folder. Some filesystems ignore case."""
     lower = path.lower()
     return BASELINES in lower and BASELINES in lower.split("/")
 
@@ -74,7 +74,8 @@ class Ignore:
 
     def git_would_skip(self, path: str) -> bool:
         """Whether a rule as it is now ignores this file, or a folder above it."""
-        rules, folders = self._current or self._frozen, (parent.as_posix() for parent in Path(path).parents[:-1])
+        rules = self._current or self._frozen
+        folders = (parent.as_posix() for parent in Path(path).parents[:-1])
         return rules.match(path, is_folder=False) or any(rules.match(folder, is_folder=True) for folder in folders)
 
 
@@ -90,7 +91,7 @@ class _Rules:
 
     def match(self, path: str, *, is_folder: bool) -> bool:
         """The deepest file with a matching line decides."""
-        folder = "" if is_baseline(path) else path  # the exam must be able to put those back
+        folder = "" if is_baseline(path) else path  # the review must be able to put those back
         while folder:
             folder = folder.rpartition("/")[0]
             if spec := self._specs.get(folder):
@@ -104,7 +105,9 @@ class _Rules:
 
 def freeze_rules(root: Path) -> IgnoreRules:
     """Read the rules that git would apply in the workspace, and in each repository inside it."""
-    rules, outer, own = _Rules({}, {}), {}, {}
+    rules = _Rules({}, {})
+    outer = {}
+    own = {}
     tracked: set[str] = set()
     tracked_folders: set[str] = set()
     seen: set[str] = set()
@@ -152,7 +155,8 @@ def with_tracked(rules: IgnoreRules, paths: Iterable[str]) -> IgnoreRules:
 
 
 def _with_folders_above(paths: set[str]) -> set[str]:
-    found, level = set(paths), paths
+    found = set(paths)
+    level = paths
     while level := {path.rpartition("/")[0] for path in level} - found:
         found |= level
     return found

@@ -8,8 +8,10 @@ from signoff.workspace.sandbox.overlays import can_be_a_lower
 from signoff.workspace.sandbox.view import Overlay, View
 
 # A mount point cannot be removed, and builds often start with `rm -rf dist`. So small folders are really copied.
-_SMALL_ENTRIES, _SMALL_BYTES = 1_000, 20 * 1024 * 1024
-_ALL_ENTRIES, _ALL_BYTES = 5_000, 100 * 1024 * 1024
+_SMALL_ENTRIES = 1_000
+_SMALL_BYTES = 20 * 1024 * 1024
+_ALL_ENTRIES = 5_000
+_ALL_BYTES = 100 * 1024 * 1024
 
 
 def bring_folders(
@@ -19,7 +21,8 @@ def bring_folders(
 
     Returns overlays for the large ones, with their writes in `layers`, and the names of those that can have none.
     """
-    overlays, left = {}, []
+    overlays = {}
+    left = []
     entries_left, bytes_left = _ALL_ENTRIES, _ALL_BYTES
     for name in names:
         folder = source.folder / name
@@ -27,7 +30,8 @@ def bring_folders(
         if layers and name in source.overlays:
             overlays[name] = Overlay.over(source.overlays[name].folders, layers, name)
         elif size := size_up_to(folder, min(_SMALL_ENTRIES, entries_left), min(_SMALL_BYTES, bytes_left)):
-            entries_left, bytes_left = entries_left - size[0], bytes_left - size[1]
+            entries_left = entries_left - size[0]
+            bytes_left = bytes_left - size[1]
             copy_folder(folder, target / name, list(skip))
         elif layers and can_be_a_lower(folder, layers):
             overlays[name] = Overlay.over((folder,), layers, name)

@@ -18,8 +18,11 @@ class Index:
     """It starts empty in each process, so it inherits neither a stale lock nor a stale belief."""
 
     def __init__(self, git: Git, root: Path, file: Path, size_limit: int, umask: int) -> None:
-        self._git, self._root, self._file = git, root, file
-        self._size_limit, self._umask = size_limit, umask
+        self._git = git
+        self._root = root
+        self._file = file
+        self._size_limit = size_limit
+        self._umask = umask
         self.modes: dict[str, int] = {}
         """Files with a mode that git cannot store."""
         self.unstored: set[str] = set()
@@ -63,7 +66,8 @@ class Index:
 
     def _edited_unnoticed(self) -> set[str]:
         """Git compares whole seconds, so it misses an edit in the second of the last one, if the size holds."""
-        edited, settled = set(), time.time_ns() - CLOCK_SLACK_NS
+        edited = set()
+        settled = time.time_ns() - CLOCK_SLACK_NS
         for path, stamp in list(self._fresh.items()):
             status = self._status(path)
             if not status or stamp != (status.st_ctime_ns, status.st_ino):

@@ -43,14 +43,18 @@ class CommandLauncher:
         protected: Callable[[], list[str]] = list,
         copy: Copy | None = None,
     ) -> None:
-        self.home, self.environment, self.scratch = home, environment, scratch
+        self.home = home
+        self.environment = environment
+        self.scratch = scratch
         self.sandbox = sandbox_for(settings, home)
         if copy and not self.sandbox.confines:
             self.environment = replace(environment, variables=variables_for(copy.folder, root, environment.variables))
             root, copy = copy.folder, None
         self.root = root
         """Where its processes see the workspace."""
-        self._settings, self._protected, self._copy = settings, protected, copy
+        self._settings = settings
+        self._protected = protected
+        self._copy = copy
         self._numbers = count(1)
         self.credentials = Credentials()
         if self.sandbox.confines:
@@ -74,7 +78,8 @@ class CommandLauncher:
 
     def _policy(self, temp: str, view: View, wanted: Iterable[Path] = ()) -> Policy:
         home, settings = self.home, self._settings
-        writable, hidden = list(map(Path, settings.writable)), private_paths(home)
+        writable = list(map(Path, settings.writable))
+        hidden = private_paths(home)
         if settings.hidden:
             hidden.append(Path(settings.hidden))
         if self._repository and settings.allow_git:
@@ -104,7 +109,8 @@ class CommandLauncher:
     async def command(self, command: str, policy: Policy, variables: Mapping[str, str]) -> CommandResult:
         """Run a check, under its time limit. The output is long enough to read results by test from it."""
         env = {**self.environment.variables, "PYTHONDONTWRITEBYTECODE": "1", "CI": "1", **variables}
-        started, output = time.monotonic(), Output(TRANSCRIPT_LIMIT)
+        started = time.monotonic()
+        output = Output(TRANSCRIPT_LIMIT)
         child = await self.sandbox.spawn(in_shell(command), policy, env, stdin=DEVNULL, stderr=STDOUT)
         try:
             async with asyncio.timeout(self._settings.check_timeout):

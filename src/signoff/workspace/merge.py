@@ -30,12 +30,14 @@ def merge(history: History, base: Snapshot, theirs: Snapshot, ours: Snapshot, *,
     An ignored file, such as a log, comes along only if that is asked for, and where it causes no conflict.
     """
     moved = {change.path: change.new for change in history.all_changes(base, ours) if change.old != change.new}
-    work, result = history.changes(base, theirs), Merge()
+    work = history.changes(base, theirs)
+    result = Merge()
     of_the_work = {change.path for change in work}
     files = {path for path, blob in moved.items() if blob}
     folders = {folder for path in files for folder in folders_above(path)}
     for change in history.all_changes(base, theirs) if with_ignored else work:
-        path, here = change.path, moved.get(change.path, change.old)
+        path = change.path
+        here = moved.get(change.path, change.old)
         if change.new in (change.old, here):
             continue
         in_the_way = change.new and (path in folders or not files.isdisjoint(folders_above(path)))
@@ -76,7 +78,8 @@ def _merged_manifest(base: Manifest, theirs: Manifest, ours: Manifest, ignored: 
     changed = {path for path, _ in base.modes.items() ^ theirs.modes.items() if path not in ignored}
     modes = {path: mode for path, mode in ours.modes.items() if path not in changed}
     modes |= {path: mode for path, mode in theirs.modes.items() if path in changed}
-    before, after = set(base.empty_folders), set(theirs.empty_folders)
+    before = set(base.empty_folders)
+    after = set(theirs.empty_folders)
     empty = (set(ours.empty_folders) - (before - after)) | (after - before)
     return replace(ours, modes=modes, empty_folders=sorted(empty))
 

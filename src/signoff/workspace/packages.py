@@ -61,7 +61,8 @@ def node_version(package: Path) -> str | None:
 
 def declared(packages: Iterable[InstalledPackage], declarations: str) -> list[InstalledPackage]:
     """Those that the text names, and all that they need in turn."""
-    waiting, found = list(packages), []
+    waiting = list(packages)
+    found = []
     names = {_normal(word) for word in re.findall(r"[@\w][\w./-]*", f"{declarations} {_ALWAYS_THERE}")}
     names |= {name.rpartition("/")[2] for name in names}
     while more := [package for package in waiting if _normal(package.name) in names]:

@@ -25,7 +25,8 @@ OUR_NAME = {
 class Repository:
     def __init__(self, root: Path, config: Mapping[str, str] | None = None) -> None:
         """`config` reaches git in its environment, where no list of processes shows it."""
-        self.root, pairs = root, {**_SAFE, **_STALLS, **(config or {})}
+        self.root = root
+        pairs = {**_SAFE, **_STALLS, **(config or {})}
         self._env = {name: value for name, value in os.environ.items() if name.startswith(_USERS_OWN)}
         self._env |= {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en", "GIT_CONFIG_COUNT": str(len(pairs))}
         for number, (name, value) in enumerate(pairs.items()):

@@ -32,7 +32,8 @@ def restore(
     """
     manifest = history.manifest(wanted)
     unstored = {*manifest.unstored, *history.manifest(current).unstored}
-    safe, left = [], []
+    safe = []
+    left = []
     for change in changes:
         if unstored.isdisjoint([change.path, *folders_above(change.path)]):
             safe.append(change)

@@ -44,8 +44,11 @@ class Scanner:
     """Remembers each folder's listing, so that a scan costs one `stat` for a folder that has not changed."""
 
     def __init__(self, root: Path, rules: IgnoreRules, skip: Collection[Path]) -> None:
-        self._root, self._rules, self._skip = str(root), rules, {str(path) for path in skip}
-        self._current, self.ignore = rules.patterns, Ignore(rules)
+        self._root = str(root)
+        self._rules = rules
+        self._skip = {str(path) for path in skip}
+        self._current = rules.patterns
+        self.ignore = Ignore(rules)
         self._known: dict[str, tuple[tuple[int, int, int], Listing]] = {}
         self._within_ignored: set[str] = set()
 
@@ -56,13 +59,16 @@ class Scanner:
         current = {name: lines for name in folders if (lines := ignore_lines(Path(self._root, name, ".gitignore")))}
         if current == self._current:
             return scan
-        self._current, self.ignore = current, Ignore(self._rules, current)
+        self._current = current
+        self.ignore = Ignore(self._rules, current)
         self._known.clear()
         self._within_ignored.clear()
         return self._scan()
 
     def _scan(self) -> Scan:
-        scan, waiting, settled = Scan(), [""], time.time_ns() - CLOCK_SLACK_NS
+        scan = Scan()
+        waiting = [""]
+        settled = time.time_ns() - CLOCK_SLACK_NS
         while waiting:
             folder = waiting.pop()
             try:
@@ -93,7 +99,8 @@ class Scanner:
         return listing
 
     def _list(self, folder: str) -> Listing:
-        listing, prefix = Listing(), f"{folder}/" if folder else ""
+        listing = Listing()
+        prefix = f"{folder}/" if folder else ""
         with os.scandir(os.path.join(self._root, folder)) as entries:
             for entry in entries:
                 path = prefix + entry.name

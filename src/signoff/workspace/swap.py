@@ -30,23 +30,31 @@ def swap_in(history: History, root: Path, edits: Edits) -> None:
 
 
 def recover(history: History, root: Path) -> None:
-    """After a crash. The user may have edited a lent file since, taking it for their own."""
+    """Swap back the files that a killed review has left swapped.
+
+    After a crash. The user may have edited a swapped file since, taking it for their own.
+    """
     if displaced := swap_out(history, root):
         apply_edits(history, root, {name + _DISPLACED: blob for name, blob in displaced.items()})
         raise SignoffError(
-            f"An exam was killed while it had swapped {some(displaced)} for an older version, which has been edited "
-            f"since. Your version from before the exam is now beside it, as *{_DISPLACED}. Merge them, and try again."
+            f"A review was killed while it had swapped {some(displaced)} for an older version, which has been edited "
+            f"since. Your version from before the review is now beside it, as *{_DISPLACED}. Merge them, and try again."
         )
 
 
 def swap_out(history: History, root: Path) -> dict[str, Blob]:
-    """A file that was edited while it was lent stays as it is. Returns the originals of those."""
+    """Put the original files back.
+
+    A file that was edited while it was swapped stays as it is. Returns the originals of those.
+    """
     if not _journal(history, root).exists():
         return {}
-    journal, originals, displaced = json.loads(_journal(history, root).read_text()), {}, {}
-    for name, (original, lent) in journal["files"].items() if root.is_dir() else ():
+    journal = json.loads(_journal(history, root).read_text())
+    originals = {}
+    displaced = {}
+    for name, (original, swapped) in journal["files"].items() if root.is_dir() else ():
         present = blob_at(history, root / name)
-        if not present or (lent and present.id == Blob(*lent).id):
+        if not present or (swapped and present.id == Blob(*swapped).id):
             originals[name] = Blob(*original) if original else None
         elif original and present.id != Blob(*original).id:
             displaced[name] = Blob(*original)

@@ -36,7 +36,10 @@ class TrialCopy:
         sandbox: Sandbox,
     ) -> None:
         """`tidy` surrounds a command that runs in the workspace itself."""
-        self._workspace, self._tidy, self._scratch, self._sandbox = workspace, tidy, scratch, sandbox
+        self._workspace = workspace
+        self._tidy = tidy
+        self._scratch = scratch
+        self._sandbox = sandbox
         self._layers = scratch / "layers"
         self._copy: Workspace | None = None
 
@@ -44,8 +47,13 @@ class TrialCopy:
     async def set(
         self, base: Snapshot, edits: Edits, policy: Policy, *, secret: bool = False, reverts: Reverts | None = None
     ) -> AsyncIterator[Policy]:
-        """With `secret`, nothing that the command writes may last, not even in a package cache."""
-        history, root, reverts = self._workspace.history, self._workspace.root, reverts or {}
+        """Lay out `base` with these edits, and give the policy under which a command sees that.
+
+        With `secret`, nothing that the command writes may last, not even in a package cache.
+        """
+        history = self._workspace.history
+        root = self._workspace.root
+        reverts = reverts or {}
         if not self._sandbox.confines:
             files = {name: file for name, file in reverts.items() if not file or not _is_folder(file)}
             edits = {**edits, **{name: blob_at(history, file) if file else None for name, file in files.items()}}
@@ -67,14 +75,19 @@ class TrialCopy:
                 self._outdate_builds(edits)
 
     def copy_of(self, base: Snapshot) -> Workspace:
-        """There is one copy, so that each use costs only what has changed since the last."""
+        """A folder with this snapshot's files.
+
+        There is one copy, so that each use costs only what has changed since the last.
+        """
         copy = self._copy = self._copy or self._workspace.beside(self._scratch / "copy")
         copy.use_rules(self._workspace.rules)
         copy.reset(base)
         return copy
 
     def _prepare(self, base: Snapshot, edits: Edits, reverts: Reverts, policy: Policy) -> View:
-        copy, scan, source = self.copy_of(base), self._workspace.scan, policy.view or View(self._workspace.root)
+        copy = self.copy_of(base)
+        scan = self._workspace.scan
+        source = policy.view or View(self._workspace.root)
         copy.apply(edits)
         for name in (unstored := copy.history.manifest(base).unstored):
             replace_file(None, copy.root / name)
@@ -99,7 +112,8 @@ class TrialCopy:
 
     def _bring_original(self, name: str, folder: Path, root: Path, layers: Path | None) -> dict[str, Overlay]:
         """The user's own folder is never shared, since the command could write it."""
-        source, skip = View(folder.parents[name.count("/")]), self._workspace.own_folders
+        source = View(folder.parents[name.count("/")])
+        skip = self._workspace.own_folders
         overlays, left = bring_folders(source, [name], root, layers, skip)
         if left:
             copy_folder(folder, root / name, skip)

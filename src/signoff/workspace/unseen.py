@@ -28,7 +28,10 @@ def unseen_patterns(root: Path) -> tuple[str, ...]:
 
 
 def anchored(patterns: Iterable[str]) -> tuple[str, ...]:
-    """In gitignore syntax `./data` matches nothing, where people mean `/data`."""
+    """Rewrite patterns that start with `./`.
+
+    In gitignore syntax `./data` matches nothing, where people mean `/data`.
+    """
     return tuple(re.sub(r"^\s*(!?)(?:\./+)+(.*)", lambda line: f"{line[1]}/{line[2] or '**'}", p) for p in patterns)
 
 
@@ -39,7 +42,8 @@ class UnseenLines:
         self, history: History, may_be_shown: Callable[[str], bool], patterns: Sequence[str], folders: Iterable[Path]
     ) -> None:
         """`folders` hold what snapshots lack: ignored folders and large files."""
-        self._history, self._may_be_shown = history, cache(may_be_shown)
+        self._history = history
+        self._may_be_shown = cache(may_be_shown)
         # The default patterns name small files, which snapshots hold, so most projects need no walk.
         self._folders = set(folders) if set(patterns) - set(_SENSITIVE) else set()
         self._at_start: dict[str, set[Blob]] = {}
@@ -47,7 +51,7 @@ class UnseenLines:
         self._is_public: dict[str, bool] = {}
 
     def out_of_output(self, texts: Sequence[str], start: Snapshot, latest: Snapshot) -> list[str]:
-        """For what a check printed or the agent said, which may quote any version of a file."""
+        """Blank unseen lines in what a check printed or the agent said, which may quote any version of a file."""
         changes = [one for one in self._history.all_changes(start, latest) if not self._may_be_shown(one.path)]
         self._seen |= self._blobs(start) | {change.new for change in changes if change.new}
         on_disk = (line for folder in self._folders for line in lines_on_disk(folder, self._may_be_shown))

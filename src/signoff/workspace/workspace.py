@@ -48,13 +48,17 @@ class Workspace:
 
     def __init__(self, home: Home, root: Path, run: str, rules: IgnoreRules, history: History | None = None) -> None:
         """The caller holds the lock on `root`, unless the folder shares another's `history`."""
-        self.root, self.history = root, history or History(home, root)
-        self._home, self.rules, self.own_folders = home, rules, home.folders
+        self.root = root
+        self.history = history or History(home, root)
+        self._home = home
+        self.rules = rules
+        self.own_folders = home.folders
         self.scan = Scan()
         """The listing behind the newest snapshot."""
         self.unstored: list[str] = []
         """Files of the work that the newest snapshot lacks, as unreadable or too large."""
-        self._run, self._lock = run, threading.RLock()
+        self._run = run
+        self._lock = threading.RLock()
         self._unseen = patterns(anchored(rules.unseen))
         self._scanner = Scanner(root, rules, skip=home.folders)
         self._newest: tuple[tuple[str, str, Manifest], Snapshot] | None = None
@@ -75,7 +79,8 @@ class Workspace:
     def use_rules(self, rules: IgnoreRules) -> None:
         with self._lock:
             if rules != self.rules:
-                self.rules, self._unseen = rules, patterns(anchored(rules.unseen))
+                self.rules = rules
+                self._unseen = patterns(anchored(rules.unseen))
                 self._scanner = Scanner(self.root, rules, skip=self.own_folders)
 
     def git_would_skip(self, path: str) -> bool:
@@ -83,7 +88,7 @@ class Workspace:
         return self._scanner.ignore.git_would_skip(path)
 
     def may_be_shown(self, path: str) -> bool:
-        """To a model."""
+        """Whether a model may see this file."""
         return not self._unseen.match_file(path)
 
     def snapshot(self) -> Snapshot:
@@ -97,7 +102,8 @@ class Workspace:
 
     def _snapshot(self) -> Snapshot:
         scan = self.scan = self._scanner.scan()
-        files, private = self._files.update(scan.files), self._private.update(scan.ignored_files)
+        files = self._files.update(scan.files)
+        private = self._private.update(scan.ignored_files)
         folder_modes = {name: mode for name, mode in scan.folder_modes.items() if mode != 0o777 & ~_UMASK}
         self.unstored = sorted([*scan.unreadable, *self._files.unstored])
         manifest = Manifest(
@@ -124,7 +130,7 @@ class Workspace:
             apply_edits(self.history, self.root, edits)
 
     def reset(self, wanted: Snapshot) -> None:
-        """For a copy of ours, since it drops the ignored folders too."""
+        """Make the folder equal to a snapshot. It drops the ignored folders too, so use it only on a copy of ours."""
         with self._lock:
             current = self.snapshot()
             for name in self.scan.ignored_folders:

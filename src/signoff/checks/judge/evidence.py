@@ -42,15 +42,13 @@ class Evidence:
         lines = paths
         for depth in (prefix.count("/") + levels for levels in (3, 2, 1)):
             if len(lines) > _TREE_LINES:
-                groups = Counter(
-                    "/".join(parts[:depth]) + "/" * (len(parts) > depth) for parts in (p.split("/") for p in paths)
-                )
+                groups = Counter(_down_to(depth, path) for path in paths)
                 lines = [f"{name} ({size:,} files)" if name.endswith("/") else name for name, size in groups.items()]
         more = [f"... and {len(lines) - _TREE_LINES:,} more"] if len(lines) > _TREE_LINES else []
         return "\n".join([*lines[:_TREE_LINES], *more]) or "(no files)"
 
     def diff(self, old: Snapshot, limit: int) -> str:
-        """Small files whole, and a fair share of each large one, so that no file can crowd out the others."""
+        """The change since `old`, within a limit. Each large file gets a fair share, so none crowds out the others."""
         new = self._state.work.latest
         changed = [change.path for change in self._history.changes(old, new)]
         shown = [path for path in changed if self._may_be_shown(path)]
@@ -71,7 +69,8 @@ class Evidence:
 
     def answer(self, request: str) -> str:
         verb, _, argument = request.strip("`* ").partition(" ")
-        verb, argument = verb.lower().strip("`:"), re.split(r"\s+[—–]\s", argument)[0].strip("`'\" ")
+        verb = verb.lower().strip("`:")
+        argument = re.split(r"\s+[—–]\s", argument)[0].strip("`'\" ")
         answers = {
             "read_file": self._file,
             "diff": self._file_diff,
@@ -99,7 +98,8 @@ class Evidence:
         return "\n".join(lines[max(int(span[1]) - 1, 0) : int(span[2])] if span else lines) or "(empty)"
 
     def _file_diff(self, argument: str) -> str:
-        state, path = self._state, self._path(argument)
+        state = self._state
+        path = self._path(argument)
         within = [
             p for p in state.work.changed if (not path or f"{p}/".startswith(f"{path}/")) and self._may_be_shown(p)
         ]
@@ -120,3 +120,11 @@ class Evidence:
         if number not in checks:
             return "That target has no check."
         return self.without_unseen([state.reviews.results[checks[number]].output])[0] or "(no output)"
+
+
+def _down_to(depth: int, path: str) -> str:
+    """The path itself if it is no deeper, or else its folder at that depth, with a slash."""
+    parts = path.split("/")
+    if len(parts) <= depth:
+        return path
+    return "/".join(parts[:depth]) + "/"

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from signoff.core.text import clip, one_line
 from signoff.providers.models.base import Message
 
-_VERDICTS_KEPT, _VERDICT_SIZE, _LINE_SIZE = 4, 1_500, 160
+_VERDICTS_KEPT = 4
+_VERDICT_SIZE = 1_500
+_LINE_SIZE = 160
 
 
 @dataclass
@@ -29,7 +31,7 @@ class JudgeHistory:
 
     @property
     def messages(self) -> list[Message]:
-        return [message for hearing in self._whole for message in hearing.messages]
+        return [message for exchange in self._whole for message in exchange.messages]
 
     @property
     def last_verdict(self) -> str:
@@ -41,7 +43,7 @@ class JudgeHistory:
 
     @property
     def summary(self) -> list[str]:
-        """What is left of the hearings before the last compaction, oldest first."""
+        """What is left of the exchanges before the last compaction, oldest first."""
         return [*self._lines, *(f"Turn {one.turn}:\n{clip(one.verdict, _VERDICT_SIZE)}" for one in self._abridged)]
 
     def open(self, turn: int) -> None:
@@ -51,9 +53,13 @@ class JudgeHistory:
         self._whole[-1].messages.append(message)
 
     def compact(self, room: int) -> None:
-        """In tiers: the evidence goes, then all but a line of each older verdict, then the oldest of what is left."""
-        decided = [hearing for hearing in (*self._abridged, *self._whole) if hearing.verdict]
+        """Shorten the history until it fits the room.
+
+        In tiers: the evidence goes, then all but a line of each older verdict, then the oldest of what is left.
+        """
+        decided = [exchange for exchange in (*self._abridged, *self._whole) if exchange.verdict]
         self._lines += [f"Turn {old.turn}: {one_line(old.verdict, _LINE_SIZE)}" for old in decided[:-_VERDICTS_KEPT]]
-        self._abridged, self._whole = decided[-_VERDICTS_KEPT:], []
+        self._abridged = decided[-_VERDICTS_KEPT:]
+        self._whole = []
         while sum(map(len, self.summary)) > room:
             del (self._lines or self._abridged)[0]

@@ -60,7 +60,8 @@ class Judge:
         return verdict
 
     async def _ask_for_a_verdict(self, findings: Sequence[Finding]) -> Verdict:
-        has_new_start, self._start = self._start != self._state.work.start, self._state.work.start
+        has_new_start = self._start != self._state.work.start
+        self._start = self._state.work.start
         if has_new_start or self._history.size > self._settings.judge_history * self._room:
             self._compact()
         while True:
@@ -76,7 +77,8 @@ class Judge:
     def _compact(self) -> None:
         """The next question starts from the whole change, since the diffs that led up to it are gone."""
         self._history.compact(int(self._settings.judge_history * self._room * _SUMMARY_SHARE))
-        self._shown, self._messages_shown = None, 0
+        self._shown = None
+        self._messages_shown = 0
 
     async def criticise_plan(self) -> str:
         self._log.record(CheckStarted(label="the judge"))
@@ -92,7 +94,8 @@ class Judge:
     def _question(self, findings: Sequence[Finding]) -> str:
         state, settings = self._state, self._settings
         assert state.turn
-        since, self._shown = self._shown, state.work.latest
+        since = self._shown
+        self._shown = state.work.latest
         messages = state.conversation.messages[self._messages_shown :]
         self._messages_shown += len(messages)
         audit = [

@@ -17,7 +17,10 @@ def find_conflicts(context: ReviewContext) -> list[Finding]:
 
 
 def unsettled(state: State, history: History) -> list[str]:
-    """A conflict that markers cannot show, such as an edit against a deletion, is settled by the agent's next turn."""
+    """The files in which the work still conflicts with the user's changes.
+
+    A conflict that markers cannot show, such as an edit against a deletion, is settled by the agent's next turn.
+    """
     if state.work.conflicts_are_new:
         return sorted(state.work.conflicts)
     contents = {path: history.read(state.work.latest, path) or b"" for path in state.work.conflicts}

@@ -75,7 +75,8 @@ async def _run_all(
     context: ReviewContext, originals: OriginalTestResults, files: dict[str, Blob], tests: dict[str, set[str]]
 ) -> list[CommandResult]:
     """Under each check, and then under the project's own runner for files that no check selects."""
-    results, edits = [], dict[str, Blob | None]()
+    results = []
+    edits = dict[str, Blob | None]()
     for command, run in originals.passed.items():
         if run.result.cases or not tests:
             edits |= run.edits
@@ -91,7 +92,8 @@ async def _run_one(context: ReviewContext, command: str, edits: Edits) -> Comman
 
 
 def _direct_command(context: ReviewContext, paths: list[str]) -> str | None:
-    checks, files = " ; ".join(context.state.protocol.commands), shlex.join(f"./{path}" for path in paths)
+    checks = " ; ".join(context.state.protocol.commands)
+    files = shlex.join(f"./{path}" for path in paths)
     if runner := _RUNNER.search(checks):
         return f"{runner[0]} {shlex.join(paths) if runner[0].endswith('unittest') else files}"
     suites = context.tester.suites()

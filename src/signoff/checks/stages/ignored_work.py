@@ -130,7 +130,8 @@ async def _failure_without(context: ReviewContext, edits: Edits, reverts: Revert
             continue
         if command in state.protocol.commands or state.reviews.passed_at_start(command):
             return result
-        with_them, failed_before = await context.tester.run(command, {}), state.reviews.at_start(command).failures
+        with_them = await context.tester.run(command, {})
+        failed_before = state.reviews.at_start(command).failures
         if missing(with_them.passes, [*result.passes, *failed_before]):
             return result
     return None

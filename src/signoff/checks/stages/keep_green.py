@@ -23,7 +23,8 @@ class KeepGreen:
 
     async def objection(self, checks: CheckResults) -> Rejected | None:
         state, history = self._context.state, self._context.history
-        turn, before = state.turn, state.work.checkpoints[state.progress.before_turn]
+        turn = state.turn
+        before = state.work.checkpoints[state.progress.before_turn]
         if not turn or not turn.number:  # a merge is no turn
             return None
         if turn.rejected or state.work.latest.tree == before.tree:
@@ -44,7 +45,9 @@ class KeepGreen:
 
     async def _results(self, checks: CheckResults) -> dict[Variant, CommandResult]:
         """With the original tests too, or a test could be bent along with the code. One that is proposed may be."""
-        state, tester, results = self._context.state, self._context.tester, {}
+        state = self._context.state
+        tester = self._context.tester
+        results = {}
         originals = {} if state.turn and state.turn.blocked else self._context.harness.split().firm
         for command in state.protocol.commands_and_suite:
             own = results[command, False] = checks.by_command.get(command) or await tester.run(
@@ -68,7 +71,9 @@ class KeepGreen:
         return "", ""
 
     async def _result_at(self, before: Snapshot, variant: Variant) -> CommandResult:
-        state, (command, with_originals), (tree, known) = self._context.state, variant, self._green
+        state = self._context.state
+        (command, with_originals) = variant
+        (tree, known) = self._green
         if before.tree == state.work.start.tree:
             return state.reviews.at_start(command)
         if before.tree == tree and (result := known.get(variant) or known.get((command, False))):
@@ -83,14 +88,16 @@ class KeepGreen:
         return sorted({digest(sign, text.split())[:8] for sign, text in rows})[:_MOST_LINES]
 
     def _repeats(self, lines: list[str]) -> bool:
-        ours, state = set(lines), self._context.state
+        ours = set(lines)
+        state = self._context.state
         overlaps = (len(ours & set(old.lines)) / len(ours | set(old.lines)) for old in state.progress.rejected if ours)
         return any(overlap >= state.limits.repeat_overlap for overlap in overlaps)
 
 
 def _lost(was: CommandResult, now: CommandResult, *, whole: bool) -> list[Case]:
     """A test that is gone may only have moved, unless the run broke down before it came to it."""
-    passed, failing = was.passes, {case.id for case in now.failures}
+    passed = was.passes
+    failing = {case.id for case in now.failures}
     broke_down = not now.cases or now.exit_code is None or now.tally.get("unloaded", 0) > was.tally.get("unloaded", 0)
     return [case for case in passed if case.id in failing] or (
         missing(passed, now.cases) if whole and broke_down else []

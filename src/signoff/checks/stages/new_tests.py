@@ -14,7 +14,8 @@ async def run_new_tests_on_old_code(
     context: ReviewContext, checks: CheckResults, findings: Sequence[Finding]
 ) -> dict[str, TriedOnOldCode]:
     """Returns the result for each command that was worth trying."""
-    state, split = context.state, context.harness.split()
+    state = context.state
+    split = context.harness.split()
     if any(finding.kind == "proof" and not finding.targets for finding in findings):
         return {}
     if not (split.firm or split.released):

@@ -51,7 +51,8 @@ class _Rerun:
 
     async def findings(self, split: Split) -> list[Finding]:
         own = self._own
-        command, baseline = own.command, self._context.state.reviews.at_start(own.command)
+        command = own.command
+        baseline = self._context.state.reviews.at_start(own.command)
         lacks = partial(self._lacks, baseline=baseline)
         edits = split.harness if own.cases or baseline.cases else _without_new_tests(split)
         if problem := lacks(own, whole=not edits):
@@ -77,7 +78,8 @@ class _Rerun:
 
     def _unreported(self, original: CommandResult, split: Split) -> Edits:
         """Changed tests that were seen to pass explain a failure of lint or coverage beside them. Nothing else does."""
-        ran, history = {case.name for case in original.cases}, self._context.history
+        ran = {case.name for case in original.cases}
+        history = self._context.history
         unseen = {
             path: blob for path, blob in split.tests.items() if blob and not ran & _names(path, history.content(blob))
         }

@@ -61,7 +61,8 @@ def _files_of(context: ReviewContext, victims: list[Case]) -> set[str]:
 def _plant(context: ReviewContext, edits: Edits, victims: list[Case]) -> tuple[dict[str, Blob | None], set[str]]:
     state, history = context.state, context.history
     planted: dict[str, Blob | None] = {}
-    names, inverted = set(), set()
+    names = set()
+    inverted = set()
     for path in sorted({*edits, *_files_of(context, victims)}):
         blob = (edits[path] if path in edits else history.blob(state.work.latest, path)) if is_code(path) else None
         if not blob or not (source := parse(path, history.content(blob))):

@@ -48,7 +48,8 @@ class ScanStage:
         changes = [
             change for change in history.changes(state.work.start, state.work.latest) if api.is_scanned(change.path)
         ]
-        before, after = ({c.path: c.old for c in changes if c.old}, {c.path: c.new for c in changes if c.new})
+        before = {c.path: c.old for c in changes if c.old}
+        after = {c.path: c.new for c in changes if c.new}
         others = [
             item for item in history.blobs(state.work.latest).items() if is_python(item[0]) and item[0] not in after
         ]
@@ -81,7 +82,8 @@ class ScanStage:
         yield from (Finding(kind="note", source="scanner", summary=note) for note in notes)
 
     def _describe(self, issues: Sequence[api.Issue]) -> str:
-        first, rules = issues[0], ", ".join(f"{issue.scanner} {issue.rule}" for issue in issues)
+        first = issues[0]
+        rules = ", ".join(f"{issue.scanner} {issue.rule}" for issue in issues)
         message = first.message if self._context.files.may_be_shown(first.path) else "a finding"
         return f"{first.path}:{first.line}: {message} [{rules}]"
 

@@ -93,7 +93,8 @@ class SourceRules:
                     yield source
 
     def _finding(self, source: Source, hits: list[_Hit]) -> Finding:
-        rows, first = source.data.decode(errors="replace").split("\n"), hits[0]
+        rows = source.data.decode(errors="replace").split("\n")
+        first = hits[0]
         code = [one_line(rows[hit.node.start_point.row], 200) for hit in hits[:_MOST_FOR_A_FILE]]
         shown = some(dict.fromkeys(_spelled(item) for hit in hits for item in hit.shown), 5)
         may_be_shown = self._context.files.may_be_shown(source.path)
@@ -170,7 +171,8 @@ class SourceRules:
     def _is_mentioned(self, item: Value) -> bool:
         """By the protocol or the original source. Docs vouch for a keyword, but their examples are the tests' own."""
         if item not in self._mentioned:
-            protocol, spelled = self._context.state.protocol, _spelled(item).strip('"')
+            protocol = self._context.state.protocol
+            spelled = _spelled(item).strip('"')
             in_words = re.compile(rf"(?<![\w.]){re.escape(spelled)}(?!\w|\.\d)", re.IGNORECASE)
             asked = " ".join(
                 [protocol.input, protocol.notes, *protocol.restrictions, *(target.text for target in protocol.targets)]

@@ -107,7 +107,8 @@ async def _is_unproven_fix(context: ReviewContext, commands: list[str], split: S
 def _dropped(context: ReviewContext, original: CommandResult, own: CommandResult, split: Split) -> list[Case]:
     """Original tests that are gone, and whose values have not moved into other tests."""
     before, after = (Counter(case.name for case in result.passes) for result in (original, own))
-    fewer, ids = before - after, {case.id for case in own.cases}
+    fewer = before - after
+    ids = {case.id for case in own.cases}
     if not fewer:
         return []
     (old_tests, old_values), (new_tests, new_values) = (_read(context, snapshot, split) for snapshot in (False, True))
@@ -146,7 +147,7 @@ def _read(context: ReviewContext, is_new: bool, split: Split) -> tuple[list[Decl
 
 
 def _edited_doctests(context: ReviewContext, command: str, split: Split) -> Iterator[Finding]:
-    """A doctest lives in the source, where the exam cannot put the original back."""
+    """A doctest lives in the source, where the review cannot put the original back."""
     state, history = context.state, context.history
     baseline = state.reviews.at_start(command)
     doctests = [case for case in baseline.cases if case.name and not re.match(r"(?i)test", case.name)]

@@ -11,7 +11,10 @@ from signoff.core.text import count, digest, one_line, some
 
 
 async def run_whole_suite(context: ReviewContext, checks: CheckResults, *, is_refused: bool) -> list[Finding]:
-    """For work that `is_refused` already, the suite's result is recorded only if a check has given it."""
+    """Run the suite, and refuse the work if it has new failures.
+
+    For work that `is_refused` already, the suite's result is recorded only if a check has given it.
+    """
     command = context.state.protocol.whole_suite
     if not command:
         return []

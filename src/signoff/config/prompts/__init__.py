@@ -8,7 +8,7 @@ from signoff.core.text import clip, one_line, some
 
 
 def quoted(text: str) -> str:
-    """In a fence longer than any in the text, which so cannot close it and pose as our words."""
+    """Put text in a code fence that is longer than any in the text, so that the text cannot close it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text.strip(chr(10))}\n{fence}"
 

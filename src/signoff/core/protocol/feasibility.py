@@ -174,7 +174,6 @@ def _out_of_reach(facts: Facts) -> str:
                 None, [ceiling.blocked_gates and f"blocked: {ceiling.blocked_gates}", ceiling.evidence, ceiling.notes]
             )
         )
-        reasons.append(
-            f"at most {ceiling.count} of the {facts.required_gates} required gates can pass" + f" ({why})" * bool(why)
-        )
+        at_most = f"at most {ceiling.count} of the {facts.required_gates} required gates can pass"
+        reasons.append(f"{at_most} ({why})" if why else at_most)
     return one_line("; ".join(reasons), 1000)

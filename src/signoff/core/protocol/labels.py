@@ -63,7 +63,7 @@ class Part:
 
     @property
     def body(self) -> str:
-        """Without the label."""
+        """The part's text without its label."""
         if not self.label:
             return self.text
         below = self.lines[1:]
@@ -73,7 +73,7 @@ class Part:
 
 
 def read_label(line: str) -> Label | None:
-    """A short title at the margin. One that is indented belongs to the item above it."""
+    """Read a line as a label, which is a short title at the margin. An indented one belongs to the item above."""
     match = None if line[:1].isspace() else _LABEL.fullmatch(line[:2000])
     if not match or len(match["title"].split()) > 7 or match["title"][-1] in ".!?,;":
         return None
@@ -95,14 +95,19 @@ def read_label(line: str) -> Label | None:
 
 
 def split_at_labels(section: str, kinds: tuple[Kind, ...]) -> list[Part]:
-    """Each label of these kinds starts a part, after which the section's own text may go on."""
-    lines, fenced = section.split("\n"), fenced_lines(section)
+    """Split a section into parts.
+
+    Each label of these kinds starts a part, after which the section's own text may go on.
+    """
+    lines = section.split("\n")
+    fenced = fenced_lines(section)
     parts = [Part(None)]
     next_number = None  # of the section's own list
     for number, line in enumerate(lines):
         current = parts[-1]
         if number not in fenced:
-            label, item = read_label(line), _ITEM.match(line)
+            label = read_label(line)
+            item = _ITEM.match(line)
             if (
                 label
                 and label.kind in kinds

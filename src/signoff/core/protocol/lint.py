@@ -110,9 +110,11 @@ def _is_concrete(target: TargetAudit) -> bool:
 
 def _audit_target(target: Target, protocol: Protocol) -> TargetAudit:
     check = target.check or ""
-    deliverable, refused = bool(_DELIVERABLE.search(target.text)), _is_open_ended(target)
+    deliverable = bool(_DELIVERABLE.search(target.text))
+    refused = _is_open_ended(target)
     end_state = bool(_END_STATE.search(target.text) or _MEASURE.search(target.text))
-    cannot_fail, hides_status = bool(_CANNOT_FAIL.search(check)), bool(_HIDES_STATUS.search(check))
+    cannot_fail = bool(_CANNOT_FAIL.search(check))
+    hides_status = bool(_HIDES_STATUS.search(check))
     vague = _VAGUE.search(target.text)
     remarks = {
         f"Refused: it has no check and no measure. A better target: {BETTER_TARGET}": refused,

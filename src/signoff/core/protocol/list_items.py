@@ -47,7 +47,10 @@ def read_items(section: str) -> tuple[list[str], list[str]]:
 
 
 def refuse_unclear_lists(section: str) -> None:
-    """A second list, under a label that we do not know, may hold more targets or something else altogether."""
+    """Raise an InputError if it is unclear what a list means.
+
+    A second list, under a label that we do not know, may hold more targets or something else altogether.
+    """
     blocks = _with_checks_attached(_blocks(section))
     first = next((number for number, block in enumerate(blocks) if block.kind == "item"), None)
     if first is None or (first and _groups_targets(blocks[first - 1])):

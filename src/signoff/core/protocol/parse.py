@@ -58,7 +58,7 @@ def _with_shared_checks(protocol: Protocol, commands: list[str]) -> Protocol:
 
 
 def sections_of(source: str) -> dict[str, str]:
-    """For an editor. A text that would not be put together again as it is stays whole, among the notes."""
+    """Split a protocol into fields for an editor. A text that could not be put together again stays whole, as notes."""
     text = re.sub(r"\r+\n?", "\n", source)
     with suppress(InputError):
         sections = {name: body.strip("\n") for name, body in split_sections(text).items()}

@@ -30,7 +30,8 @@ class _Heading:
 
 def split_sections(text: str) -> dict[str, str]:
     """The text under `input`, `target` and `restriction`. All other text is under `notes`."""
-    lines, fenced = text.split("\n"), fenced_lines(text)
+    lines = text.split("\n")
+    fenced = fenced_lines(text)
     found = [heading for number in range(len(lines)) if (heading := _heading_at(lines, number))]
     headings = _outermost([heading for heading in found if heading.line not in fenced], found)
     bodies: dict[str, list[str]] = {"input": [], "target": [], "restriction": [], "notes": []}
@@ -51,7 +52,8 @@ def _heading_at(lines: list[str], number: int) -> _Heading | None:
     match = _SECTION.fullmatch(line.strip())
     if not match:
         return None
-    name, rest = match["name"], match["rest"] or ""
+    name = match["name"]
+    rest = match["rest"] or ""
     if match["hashes"]:
         return _Heading(number, name.lower(), len(match["hashes"]), rest, underlined=False, shouted=name.isupper())
     underline = _UNDERLINE.fullmatch(lines[number + 1]) if number + 1 < len(lines) else None

@@ -122,7 +122,8 @@ def _restrictions(text: str) -> list[str]:
 def _read_checks(part: Part) -> tuple[list[str], list[str]]:
     """The commands under a label such as `## Checks`, and its items that are words."""
     items, prose = read_items(with_plain_checks(textwrap.dedent(part.body).strip("\n")))
-    commands, others = [], []
+    commands = []
+    others = []
     for item in [*(text for text in prose if not text.endswith(":") and text[0] != "#"), *items]:
         as_check = _as_check(item)
         if as_check and (check := read_target(as_check).check):

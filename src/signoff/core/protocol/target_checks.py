@@ -50,12 +50,17 @@ def is_bare_label(line: str) -> bool:
 
 
 def with_plain_checks(section: str) -> str:
-    """With `Check:` for each other label of a command, and each wrapped command on one line."""
-    lines, fenced = section.split("\n"), fenced_lines(section)
+    """Rewrite a section's commands into one form.
+
+    With `Check:` for each other label of a command, and each wrapped command on one line.
+    """
+    lines = section.split("\n")
+    fenced = fenced_lines(section)
     result = []
     number = 0
     while number < len(lines):
-        line, is_code = lines[number], number in fenced
+        line = lines[number]
+        is_code = number in fenced
         number += 1
         if not is_code:
             line = _relabelled(line, lines, number)
@@ -100,7 +105,8 @@ def _goes_on(line: str, following: str) -> bool:
 
 
 def read_target(item: str) -> Target:
-    lines, fenced = item.split("\n"), fenced_lines(item)
+    lines = item.split("\n")
+    fenced = fenced_lines(item)
     words: list[str] = []
     commands: list[str] = []
     number = 0
@@ -134,7 +140,8 @@ def _commands_in(rest: str) -> tuple[list[str], str]:
         return [], ""
     if "`" not in rest and rest[0] not in "‘’“”´":
         return [from_bare_text(rest)], ""
-    commands, left = [], rest
+    commands = []
+    left = rest
     while span := CODE_SPAN.match(left):
         commands.append(from_code_span(span[2]))
         left = re.sub(rf"^\s*{SUCCEEDS}?\s*(?:,|;|&&)?\s*(?:(?:and|then|also)\s+)*(?=`)", "", left[span.end() :])
@@ -157,7 +164,8 @@ def _commands_below(lines: list[str], title: str) -> tuple[list[str], int]:
     first = next(iter(markdown.parse(block)), None)
     if first and first.type == "fence" and first.map:
         return [script_in(first.content)], first.map[1]
-    commands, used = [], 0
+    commands = []
+    used = 0
     for line in lines:
         text = re.sub(r"^\s*(?:(?:[-*+]|\d+[.)]) +)?(?:\[[ xX]\] +)?", "", line)
         if text and not CODE_SPAN.match(text) and not looks_like_a_command(text):
@@ -182,7 +190,7 @@ def _listed_commands(lines: list[str]) -> tuple[list[str], int]:
 
 
 def script_in(code_block: str) -> str:
-    """Without the prompts of a pasted terminal session."""
+    """The script in a code block, without the prompts of a pasted terminal session."""
     script = re.sub(r"^\$ ", "", code_block.strip(), flags=re.MULTILINE)
     if script.endswith("\\") and is_unfinished(script):
         raise InputError(f"The check “{one_line(script, 80)}” breaks off at its end. Finish it, or drop the backslash.")

@@ -25,12 +25,18 @@ _TYPOGRAPHY = re.compile(r"(?<!\S)(?:[“‘]\S|[–—]-?[A-Za-z])")
 
 
 def looks_like_a_command(text: str) -> bool:
-    """It starts with a well-known program or a script, or has an option. Quotes around it do not matter."""
+    """Whether plain text is a shell command.
+
+    It starts with a well-known program or a script, or has an option. Quotes around it do not matter.
+    """
     return bool(_PROGRAM.match(text.strip().lstrip("\"'“‘")))
 
 
 def is_meant_as_a_command(code: str) -> bool:
-    """For text in backticks, which may also name a file, a function or a route."""
+    """Whether a code span is a shell command.
+
+    For text in backticks, which may also name a file, a function or a route.
+    """
     return looks_like_a_command(code) or bool(re.match(r"[a-z][\w./-]* +[^\s=(]", code))
 
 

@@ -104,7 +104,7 @@ class State:
 
     @property
     def tests_passing(self) -> int:
-        """In the targets' own checks."""
+        """How many tests pass in the targets' own checks."""
         results = self.reviews.results
         return sum(results[command].tally.get("passed", 0) for command in self.protocol.commands if command in results)
 

@@ -20,7 +20,8 @@ class ContextUsage:
     """The size at the last notice."""
 
     def read(self, tokens: int, window: int | None) -> None:
-        self.tokens, self.window = tokens, window
+        self.tokens = tokens
+        self.window = window
         if self.floor is None:
             self.floor = tokens
 
@@ -31,7 +32,8 @@ class ContextUsage:
         return 100 * (self.tokens if tokens is None else tokens) / self.size(limits)
 
     def needs_notice(self, limits: Limits) -> bool:
-        before, now = self.percent(limits, self.announced), self.percent(limits)
+        before = self.percent(limits, self.announced)
+        now = self.percent(limits)
         return any(before < grade <= now for grade in limits.context_notices)
 
     def needs_compaction(self, limits: Limits) -> bool:

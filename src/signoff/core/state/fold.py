@@ -174,7 +174,8 @@ def _workers_finished(event: e.WorkersFinished, state: State) -> None:
 
 def _put_up_for_review(words: str, state: State) -> None:
     """Stand a turn in for work that no single turn has made."""
-    ending, touched = e.TurnEnded(outcome="completed"), tuple(state.work.changed)
+    ending = e.TurnEnded(outcome="completed")
+    touched = tuple(state.work.changed)
     state.turn = Turn("build", 0, "", words=words, ending=ending, saved=True, changed_files=True, touched=touched)
 
 
@@ -248,7 +249,9 @@ def _reviewed(event: e.Reviewed, state: State) -> None:
 
 
 def _count_streaks(event: e.Reviewed, state: State, *, is_best_so_far: bool) -> None:
-    streaks, turn, verdict = state.progress.streaks, state.turn, state.reviews.verdict
+    streaks = state.progress.streaks
+    turn = state.turn
+    verdict = state.reviews.verdict
     if is_best_so_far:
         streaks.refusals = 0
     streaks.refusals = _in_a_row(streaks.refusals, event.claimed and not event.signed_off)

@@ -19,8 +19,9 @@ class Suspicions:
     answers: dict[int, str] = field(default_factory=dict)
 
     def numbered(self, findings: Sequence[Finding], *, hidden_tests_pass: bool) -> list[Finding]:
-        """With the answers that were given before this turn's verdict."""
-        numbers, result = dict(self.numbers), []
+        """The findings, each suspicion with its number and any answer that was given before this turn's verdict."""
+        numbers = dict(self.numbers)
+        result = []
         for finding in findings:
             if finding.kind == "suspicion":
                 number = numbers.setdefault(finding.key or finding.summary, len(numbers) + 1)

@@ -41,8 +41,9 @@ class AppliedFiles:
 
 
 def apply(store: Store, run: str, globs: Sequence[str] = ()) -> AppliedFiles:
-    """With `globs`, only the files that match, and ignored ones too."""
-    home, state = store.home, store.state(run)
+    """Merge a run's work into the user's folder. With `globs`, only the files that match, and ignored ones too."""
+    home = store.home
+    state = store.state(run)
     if not state.work.checkpoints or not state.work.on_copy or state.mode == "verify":
         raise InputError(f"Run {run} has no work on a copy. `signoff undo {run} --to TURN` restores a run's own turns.")
     root = usable_root(store.own_folder(store.find(run)), home)
@@ -66,7 +67,9 @@ def _matching(globs: Sequence[str]) -> GitIgnoreSpec:
 
 
 def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[str]) -> AppliedFiles:
-    state, history, before = own.state, folder.history, folder.snapshot()
+    state = own.state
+    history = folder.history
+    before = folder.snapshot()
     chosen = _matching(globs or ["*"])
     if marked := list(chosen.match_files(unsettled(state, history))):
         raise InputError(
@@ -95,7 +98,8 @@ def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[st
     def describe(paths: list[str], left: list[str]) -> Applied:
         if blocked := [path for path in left if path in edits]:
             raise InputError(f"Nothing was applied, since other files stand in the way of {some(blocked, 20)}.")
-        taken.paths, child = paths, None if owner is own else own.run
+        taken.paths = paths
+        child = None if owner is own else own.run
         return Applied(before=before, after=folder.snapshot(), paths=tuple(paths), holds=holds, child=child)
 
     wanted = merged_snapshot(history, owner.run, (base, work, before), merged.edits)
@@ -106,7 +110,9 @@ def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[st
 
 def _take_ignored(copy: Copy, state: State, folder: Workspace, globs: Sequence[str], taken: AppliedFiles) -> None:
     """The user's own ignored files are never overwritten, since no snapshot may hold them."""
-    root, history, chosen = folder.root, folder.history, _matching(globs)
+    root = folder.root
+    history = folder.history
+    chosen = _matching(globs)
     work = set(history.paths(state.work.latest))
     # `*.py` is not meant for what lies in .venv.
     named = [glob.removeprefix("./").lstrip("/") for glob in globs]

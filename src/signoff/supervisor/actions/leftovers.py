@@ -16,7 +16,10 @@ _LEFTOVER = re.compile(r"(?:\.(?:bak|backup|old|orig|tmp|pyc|pyo)|_(?:backup|old
 
 
 def find_leftovers(home: Home, root: Path) -> list[str]:
-    """Nothing that git tracks, and nothing in an ignored folder or a nested repository. A folder ends in a slash."""
+    """List a project's stray backups and caches.
+
+    Nothing that git tracks, and nothing in an ignored folder or a nested repository. A folder ends in a slash.
+    """
     scan = Scanner(root, freeze_rules(root), skip=home.folders).scan()
     tracked = set(split_paths(ask_repository(root, "ls-files", "-z")))
     files = (path for path in (*scan.files, *scan.ignored_files) if _LEFTOVER.search(path) and path not in tracked)

@@ -15,7 +15,10 @@ from signoff.workspace.swap import recover
 
 
 def older_than(store: Store, seconds: float) -> list[RunRow]:
-    """Runs in a folder where one is active wait for another time, since they share its snapshots."""
+    """The runs that are old enough to prune.
+
+    Runs in a folder where one is active wait for another time, since they share its snapshots.
+    """
     rows = [row for row in store.runs() if store.is_here(row) or not row.machine]
     busy = {row.workspace for row in rows if row.is_live}
     return [
@@ -46,7 +49,8 @@ def prune(store: Store, rows: Sequence[RunRow]) -> None:
 
 def _delete(store: Store, workspace: Path, runs: list[str]) -> None:
     """The files go first: on a full disk that makes the room which the log and git need in order to shrink."""
-    home, history = store.home, History(store.home, workspace)
+    home = store.home
+    history = History(store.home, workspace)
     for run in runs:
         for folder in (home.scratch(run), home.fork(run), home.run_folder(run)):
             remove_folder(folder)

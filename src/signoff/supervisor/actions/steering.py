@@ -63,7 +63,7 @@ def cancel(store: Store, row: RunRow) -> str:
 
 
 def end_from_outside(store: Store, run: str, status: Status, reason: str) -> None:
-    """For a run that no process has."""
+    """Log the end of a run that no process has."""
     log = store.open(run, secrets_of(Path(store.find(run).workspace), None))
     if store.find(run).status in ("queued", "interrupted"):
         for child in log.state.child_runs.children:

@@ -12,7 +12,10 @@ from signoff.supervisor.prepare import Job
 
 
 def submit(job: Job, resume: str | None = None, *, approve: bool = False, keep_environment: bool = False) -> RunLog:
-    """With `keep_environment`, a resumed run keeps what is known of the shell that it came from."""
+    """Put a new or a resumed run into the queue.
+
+    With `keep_environment`, a resumed run keeps what is known of the shell that it came from.
+    """
     store = Store(job.home)
     if resume and (row := store.find(resume)).is_live:
         raise InputError(f"Run {resume} is already {row.status}.")

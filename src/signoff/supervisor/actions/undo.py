@@ -68,7 +68,8 @@ def _undo(log: RunLog, folder: Workspace, to: str, *, force: bool) -> Undo:
     state, history = log.state, folder.history
     save_unfinished_turn(log, folder)
     folder.use_rules(with_tracked(folder.rules, state.work.differing))
-    wanted, current = checkpoint(state, history, log.run, to), folder.snapshot()
+    wanted = checkpoint(state, history, log.run, to)
+    current = folder.snapshot()
     is_saved = len(to) >= SHORTEST_ID and wanted.id in {*state.work.folder.saved, *state.work.folder.held_before}
     if state.mode == "verify" and not is_saved:
         raise InputError(f"Run {log.run} only verified a change, so it has nothing to undo.")
@@ -131,7 +132,8 @@ def _to_a_saved_folder(state: State, history: History, current: Snapshot, wanted
 
 
 def _in_place(state: State, history: History, current: Snapshot, wanted: Snapshot) -> _Plan:
-    ours, edited = state.work.touched | state.work.folder.written, _edited_since_written(state, history, current)
+    ours = state.work.touched | state.work.folder.written
+    edited = _edited_since_written(state, history, current)
     if wanted not in state.work.checkpoints:
         ours |= _differing(history, state.work.latest, wanted)
     # An edit between a stop and a resume is lost only by going back past it.

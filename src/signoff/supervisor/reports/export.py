@@ -22,7 +22,8 @@ _SHELVES = {".log": "logs", **dict.fromkeys(_RESULTS.split(), "results"), **dict
 def export(store: Store, run: str, folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder. Name a new one, so that nothing is overwritten.")
-    folder, state = folder.resolve(), store.state(run)
+    folder = folder.resolve()
+    state = store.state(run)
     history = store.history(store.find(run))
     write_reports(store, run, folder)
     with (folder / "events.jsonl").open("w", encoding="utf-8") as file:

@@ -24,7 +24,8 @@ _TITLES = {
 
 
 def write_reports(store: Store, run: str, folder: Path) -> None:
-    state, status = store.state(run), store.find(run).status
+    state = store.state(run)
+    status = store.find(run).status
     files = {
         "report.md": report(run, status, state),
         "TASK_STATE.md": "\n".join(_journal(state)),
@@ -60,7 +61,8 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
     usage = state.usage
     yield from (f"# Run {run}: {status}", "", _plain(views.reason(status, state)), "")
     yield f"- Workspace: {_plain(state.workspace)}"
-    yield f"- Started: {timestamp(state.clock.started_at)}; {count(state.all_turns, 'turn')} in {duration(state.clock.elapsed)}"
+    spent = f"{count(state.all_turns, 'turn')} in {duration(state.clock.elapsed)}"
+    yield f"- Started: {timestamp(state.clock.started_at)}; {spent}"
     if launch := state.conversation.launch:
         yield f"- Agent: {_plain(launch.model)} on {launch.engine}; sandbox: {launch.sandbox}"
         yield f"- System prompt: {_plain(views.system_prompt(state))}"

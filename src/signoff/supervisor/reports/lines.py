@@ -36,22 +36,27 @@ class Line:
 
 def describe(event: e.Event, at: float) -> list[Line]:
     if isinstance(event, e.Launched):
-        backup = f", or else {event.backup}," if event.backup else ""
-        return [
-            Line("agent", f"{event.model}{backup} on {event.engine}", "quiet"),
-            Line("judge", event.judge or "none: the checks alone decide", "quiet"),
-            Line("sandbox", event.sandbox, "quiet"),
-            *[Line("research", "the agent can send queries to package indexes and community sites", "quiet")]
-            * event.research,
-        ]
+        return _who_takes_part(event)
     line = (
         _about_the_run(event)
         or _about_the_session(event, at)
         or _about_the_turn(event)
         or _about_the_review(event)
-        or _about_the_family(event)
+        or _about_child_runs(event)
     )
     return [line] if line else []
+
+
+def _who_takes_part(event: e.Launched) -> list[Line]:
+    backup = f", or else {event.backup}," if event.backup else ""
+    lines = [
+        Line("agent", f"{event.model}{backup} on {event.engine}", "quiet"),
+        Line("judge", event.judge or "none: the checks alone decide", "quiet"),
+        Line("sandbox", event.sandbox, "quiet"),
+    ]
+    if event.research:
+        lines.append(Line("research", "the agent can send queries to package indexes and community sites", "quiet"))
+    return lines
 
 
 def activity(event: e.Event, at: float) -> str | None:
@@ -77,7 +82,7 @@ def activity(event: e.Event, at: float) -> str | None:
 
 
 def call_in_brief(call: e.ToolCalled) -> tuple[str, str]:
-    """A file tool is shown by its file's name."""
+    """A tool call as a label and one line. A file tool is shown by its file's name."""
     file = (
         re.search(r'"(?:filePath|path)": "(?:[^"]*/)?([^"/]+)"', call.input[:1000]) if call.input[:1] in "[{" else None
     )
@@ -188,7 +193,9 @@ def _about_the_review(event: e.Event) -> Line | None:
             return _row("hidden", f"{count(event.passed, 'test')} passed{failed}", "good" if event.ok else "bad")
         case e.Judged(verdict=verdict):
             said = "done" if verdict.claims_done else "not done" if verdict.readable else "nothing readable"
-            return _row("judge", f"says {said}{' (same case, same verdict)' * event.reused}", "judge")
+            if event.reused:
+                said += " (same case, same verdict)"
+            return _row("judge", f"says {said}", "judge")
         case e.PlanReviewed() if event.critique:
             return _row("judge", one_line(event.critique, 200), "judge")
         case e.Reviewed() if event.signed_off:
@@ -202,7 +209,7 @@ def _about_the_review(event: e.Event) -> Line | None:
     return None
 
 
-def _about_the_family(event: e.Event) -> Line | None:
+def _about_child_runs(event: e.Event) -> Line | None:
     match event:
         case e.Planned():
             return Line("plan", some((f"{task.id}: {one_line(task.title, 60)}" for task in event.tasks), 20), "strong")

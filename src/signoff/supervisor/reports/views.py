@@ -51,7 +51,8 @@ def result(run: str, status: str, state: State) -> dict[str, Any]:
 
 def together(results: list[dict[str, Any]]) -> dict[str, Any]:
     """The same keys for several runs. The work is that of those that are done."""
-    done, usages = [one for one in results if one["status"] == "done"], [one["usage"] for one in results]
+    done = [one for one in results if one["status"] == "done"]
+    usages = [one["usage"] for one in results]
     usage = {
         name: sum(one[name] for one in usages) for name in ("input_tokens", "cached_tokens", "output_tokens", "seconds")
     }
@@ -91,7 +92,7 @@ def child_status(child: dict[str, Any]) -> str:
 
 
 def children_table(status: str, state: State) -> list[list[str]]:
-    """With its header, or empty."""
+    """The rows of a table of the child runs, with its header. It is empty if there are none."""
     rows = [
         [
             one_line(child["label"], 40),
@@ -135,7 +136,8 @@ def whereabouts(state: State) -> str:
 
 def saved_files(run: str, state: State) -> list[str]:
     """For a run in place: what it has put back, and the command that brings the newest version of each back."""
-    lines, named = [], set[str]()
+    lines = []
+    named = set[str]()
     for snapshot, paths in reversed(state.work.folder.saved.items()):
         if not named.issuperset(paths):
             lines.append(f"{some(paths)} (`signoff undo {run} --to {snapshot[:10]}` brings that back)")
@@ -200,7 +202,8 @@ def has_a_request(state: State) -> bool:
 
 def test_changes(state: State) -> Iterator[str]:
     for command in state.protocol.commands if state.reviews.baseline and state.reviews.ruling else ():
-        before, after = state.reviews.at_start(command).tally, state.reviews.results[command].tally
+        before = state.reviews.at_start(command).tally
+        after = state.reviews.results[command].tally
         if before or after:
             was, now = (f"{tally.get('passed', 0):,} of {sum(tally.values()):,}" for tally in (before, after))
             yield f"{now} pass, and {was} did at the start: `{one_line(command, 80)}`"
@@ -224,7 +227,7 @@ def best_turn(state: State) -> JournalEntry | None:
 
 
 def checkpoint(state: State, history: History, run: str, name: str) -> Snapshot:
-    """By `start`, `end`, a turn's number or a snapshot's id."""
+    """Find a version of the work by `start`, `end`, a turn's number or a snapshot's id."""
     if not state.work.checkpoints:
         raise InputError(f"Run {run} ended before its first snapshot, so it changed nothing.")
     named = {"start": state.work.start, "0": state.work.start, "end": state.work.latest}
@@ -236,7 +239,8 @@ def checkpoint(state: State, history: History, run: str, name: str) -> Snapshot:
         is_of_the_folder = snapshot.id in state.work.folder.held_before
         return snapshot if is_of_the_folder else on_the_present_base(state, history, run, snapshot)
     raise InputError(
-        f"Run {run} has no checkpoint “{name}”. Use start, end, a turn up to {state.progress.turns}, or a snapshot's id."
+        f"Run {run} has no checkpoint “{name}”. "
+        f"Use start, end, a turn up to {state.progress.turns}, or a snapshot's id."
     )
 
 
@@ -255,7 +259,7 @@ def on_the_present_base(state: State, history: History, run: str, snapshot: Snap
 
 
 def patch(state: State, history: History, old: Snapshot, new: Snapshot, *options: str) -> bytes:
-    """Without the files that only the user has edited."""
+    """The diff between two snapshots, without the files that only the user has edited."""
     only = state.work.touched & {change.path for change in history.changes(old, new)} if state.work.user_edits else None
     return history.patch(old, new, *options, only=only)
 
@@ -263,5 +267,7 @@ def patch(state: State, history: History, old: Snapshot, new: Snapshot, *options
 def system_prompt(state: State) -> str:
     if not (system := state.conversation.system):
         return state.system_choice
-    coming = f"; {state.system_choice} from the next turn" * (state.system_choice not in ("auto", system.name))
-    return f"{system.name} ({system.why}){coming}"
+    described = f"{system.name} ({system.why})"
+    if state.system_choice not in ("auto", system.name):
+        described += f"; {state.system_choice} from the next turn"
+    return described

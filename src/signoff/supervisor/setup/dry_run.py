@@ -19,17 +19,20 @@ from signoff.workspace.workspace import Workspace
 
 
 async def try_checks(home: Home, root: Path, settings: Settings, protocol: Protocol) -> AsyncIterator[CommandResult]:
-    """With bubblewrap they run on a copy. Without it they run in place, as they would from the user's shell."""
+    """Run each of a protocol's checks once.
+
+    With bubblewrap they run on a copy. Without it they run in place, as they would from the user's shell.
+    """
     with one_off_launcher(home, root, settings) as launcher:
         redactor = secrets_of(root, judge_key(settings))
         # The snapshot goes into a store that is thrown away, so this needs no lock and leaves nothing.
         workspace = Workspace(
-            replace(home, state=launcher.scratch), root, "tryout", await asyncio.to_thread(freeze_rules, root)
+            replace(home, state=launcher.scratch), root, "dry-run", await asyncio.to_thread(freeze_rules, root)
         )
-        stage = TrialCopy(workspace, nullcontext, launcher.scratch, launcher.sandbox)
+        trial_copy = TrialCopy(workspace, nullcontext, launcher.scratch, launcher.sandbox)
         snapshot = await asyncio.to_thread(workspace.snapshot)
         for command in protocol.commands:
-            async with stage.set(snapshot, {}, launcher.check_policy(command)) as policy:
+            async with trial_copy.set(snapshot, {}, launcher.check_policy(command)) as policy:
                 result = await launcher.command(command, policy, {})
             yield result.model_copy(update={"output": clip(redactor.text(result.output), 4_000)})
 

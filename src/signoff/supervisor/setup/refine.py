@@ -19,7 +19,9 @@ from signoff.workspace.ignore import freeze_rules, patterns
 from signoff.workspace.scan import Scanner
 
 LONGEST_DRAFT = 50_000
-_MOST_FILES, _MOST_EXCERPTS, _EXCERPT = 200, 6, 3_000
+_MOST_FILES = 200
+_MOST_EXCERPTS = 6
+_EXCERPT = 3_000
 _MOST_SOURCES, _DIGEST = 2_000, 40_000
 _PURPOSE = re.compile(r"""\s*(?:"{3}|/\*\*?|//[/!]?)\s*([^\n"]*)""")
 _DEFINITION = re.compile(
@@ -32,7 +34,8 @@ _WRAPPING = re.compile(r"\A(?:\s*<think>.*?</think>)?(?:[^#`]*?(`{3,})\w*\n(?P<f
 async def refine(home: Home, root: Path, settings: Settings, draft: str, *, with_digest: bool = False) -> str:
     if not 0 < len(draft.strip()) <= LONGEST_DRAFT:
         raise InputError(f"Say what you want first, in at most {LONGEST_DRAFT:,} characters.")
-    project, problem = await asyncio.to_thread(_project, home, root, draft, with_digest), ""
+    project = await asyncio.to_thread(_project, home, root, draft, with_digest)
+    problem = ""
     for _ in range(2):
         reply = await ask_judge(home, root, settings, render("refine", draft=draft, problem=problem, **project))
         try:
@@ -62,7 +65,8 @@ def _project(home: Home, root: Path, draft: str, with_digest: bool) -> dict[str,
 
 def _digest(root: Path, paths: list[str], words: set[str]) -> str:
     """What each source file is for and defines. Those that share words with the draft come first."""
-    wanted, entries = {word.lower() for word in words if len(word) > 3}, []
+    wanted = {word.lower() for word in words if len(word) > 3}
+    entries = []
     for path in [path for path in paths if is_code(path) and not (root / path).is_symlink()][:_MOST_SOURCES]:
         with (root / path).open(encoding="utf-8", errors="replace") as stream:
             text = stream.read(200_000)

@@ -36,7 +36,8 @@ def load_token(home: Home) -> str:
 
 class AccessMiddleware:
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token
+        self._app = app
+        self._token = token
         self._cookie = f"signoff-{digest(token)[:8]}"  # all ports of a host share their cookies
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -29,7 +29,9 @@ class Draft:
 
 class AppState:
     def __init__(self, store: Store, folder: Path | None = None, banner: str = "") -> None:
-        self.store, self.home, self.banner = store, store.home, banner
+        self.store = store
+        self.home = store.home
+        self.banner = banner
         self.drafts: dict[Path, Draft] = {}
         self._file = self.home.state / "dashboard.json"
         self._runs: tuple[float, list[RunRow]] = (-_FRESH_FOR, [])

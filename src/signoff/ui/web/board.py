@@ -39,7 +39,10 @@ class _Shown:
 
 class _Group:
     def __init__(self, app_state: AppState, search: ui.input, title: str) -> None:
-        self._app_state, self._search, self._title, self._limit = app_state, search, title, _PAGE
+        self._app_state = app_state
+        self._search = search
+        self._title = title
+        self._limit = _PAGE
         with widgets.card(title):
             self.view = widgets.Live(self._read, self._draw, "runs")
 

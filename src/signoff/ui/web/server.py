@@ -29,7 +29,8 @@ def serve(app_state: AppState, listener: socket.socket, announce: Callable[[str]
     from signoff.ui.web.routes import add_routes
 
     del os.environ["NICEGUI_STORAGE_PATH"]
-    token, outer = load_token(app_state.home), FastAPI(openapi_url=None)
+    token = load_token(app_state.home)
+    outer = FastAPI(openapi_url=None)
     add_routes(app_state)
     ui.add_css(Path(__file__).with_name("style.css").read_text(encoding="utf-8"), shared=True)
     app.on_startup(lambda: announce(f"http://{HOST}:{listener.getsockname()[1]}{path}?token={token}"))

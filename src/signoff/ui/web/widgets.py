@@ -106,7 +106,8 @@ def notify(words: str, *, bad: bool = False) -> None:
 
 def button(label: str, action: Callable[[], object], kind: str = "", icon: str | None = None) -> ui.button:
     """It is busy while its action runs, and shows the action's error."""
-    client, running = ui.context.client, asyncio.Lock()
+    client = ui.context.client
+    running = asyncio.Lock()
 
     async def press() -> None:
         if running.locked():
@@ -154,7 +155,9 @@ class Live(Generic[T]):
     """A part of a page that is drawn again only when its data changes, so that focus and selections stay."""
 
     def __init__(self, read: Callable[[], T], draw: Callable[[T], object], classes: str = "stack") -> None:
-        self._read, self._draw, self.element = read, draw, box(classes)
+        self._read = read
+        self._draw = draw
+        self.element = box(classes)
         self._shown: list[T] = []
         self.update()
 

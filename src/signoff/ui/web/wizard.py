@@ -37,9 +37,13 @@ def wizard_page(app_state: AppState) -> None:
 
 class Wizard:
     def __init__(self, app_state: AppState, root: Path) -> None:
-        self._app_state, self._root, self._file = app_state, root, root / PROTOCOL_FILE
+        self._app_state = app_state
+        self._root = root
+        self._file = root / PROTOCOL_FILE
         draft = app_state.drafts.get(root) or Draft(sections_of(self._read()), self._read())
-        self._on_disk, self._saved, self._suites = draft.on_disk, sections_of(draft.on_disk), detect_suites(root)
+        self._on_disk = draft.on_disk
+        self._saved = sections_of(draft.on_disk)
+        self._suites = detect_suites(root)
         self._results: dict[str, CommandResult] = {}
         self._before_refining = draft.before_refining
         with widgets.box("columns"):
@@ -109,7 +113,8 @@ class Wizard:
 
     async def _discard_edits(self) -> None:
         if await widgets.confirm("Discard your edits?", f"The page goes back to `{self._file}`.", "Discard"):
-            self._on_disk, self._before_refining = self._read(), None
+            self._on_disk = self._read()
+            self._before_refining = None
             self._saved = sections_of(self._on_disk)
             self._fill(self._saved)
 
@@ -139,7 +144,8 @@ class Wizard:
             widgets.choices(sheet, "Accept", accept)
 
     def _take_back(self) -> None:
-        sections, self._before_refining = self._before_refining, None
+        sections = self._before_refining
+        self._before_refining = None
         self._fill(sections or self._sections)
 
     async def _save(self) -> bool:
@@ -152,7 +158,8 @@ class Wizard:
         ):
             return False
         save_in(self._root, self._file, join_sections(self._sections))
-        self._on_disk, self._saved = self._read(), self._sections
+        self._on_disk = self._read()
+        self._saved = self._sections
         self._changed()
         return True
 
@@ -186,7 +193,9 @@ def _draw_targets(data: tuple[Audit | str, dict[str, CommandResult]]) -> None:
         with widgets.box("item"):
             widgets.prose(f"{number}. {target.text}")
             if target.check:
-                widgets.text(target.check + " (the project's test command)" * target.bound, "command")
+                widgets.text(
+                    f"{target.check} (the project's test command)" if target.bound else target.check, "command"
+                )
             if result := results.get(target.check or ""):
                 with widgets.box(tag="details"):
                     with widgets.box(tag="summary"):

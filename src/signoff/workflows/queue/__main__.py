@@ -11,7 +11,8 @@ if __name__ == "__main__":
     from signoff.core.text import one_line
     from signoff.workflows.queue import queued_run
 
-    run, home = sys.argv[1], Home.find()
+    run = sys.argv[1]
+    home = Home.find()
     try:
         queued_run.main(run, lends_keys=bool(sys.argv[2:]))
     except Exception as error:  # noqa: BLE001 - the worker's own log gets a line, and no traceback with secrets

@@ -23,8 +23,12 @@ from signoff.supervisor.actions.steering import end_from_outside
 from signoff.workflows.queue import workers
 
 # With another version or another order of steps, DBOS would strand the runs that are waiting. Never change them.
-_VERSION, _WORKFLOW, _STEP = "1", "carry", "carry_out"
-_POLL, _LOOK_FOR_THE_DEAD, _IDLE = 0.2, 2.0, 3.0
+_VERSION = "1"
+_WORKFLOW = "carry"
+_STEP = "carry_out"
+_POLL = 0.2
+_LOOK_FOR_THE_DEAD = 2.0
+_IDLE = 3.0
 MOST_CRASHES = 3
 _ANYWHERE = "runs on git URLs"
 
@@ -38,10 +42,12 @@ class Worker:
         """A worker that a person has started lends its models' keys to runs that come with none."""
         self._for_the_team = for_the_team and store.is_shared
         self._flags = ["lend-keys"] if lends_keys else []
-        self._store, self._at_once, self._tell = store, at_once, tell
+        self._store = store
+        self._at_once = at_once
+        self._tell = tell
         self._badge = workers.Badge(store)
         self._places = asyncio.Semaphore(at_once)
-        self._errands: set[subprocess.Popen[bytes]] = set()
+        self._processes: set[subprocess.Popen[bytes]] = set()
         self._enqueued: set[str] = set()
         self._starting = threading.Lock()
         self.stopping = threading.Event()
@@ -108,14 +114,14 @@ class Worker:
 
     def _define_workflow(self) -> Callable[[str, str], object]:
         @DBOS.step(name=_STEP)
-        async def carry_out(run: str, ticket: str) -> None:
-            await self._carry_out(run, ticket)
+        async def run_step(run: str, ticket: str) -> None:
+            await self._run_queued(run, ticket)
 
         @DBOS.workflow(name=_WORKFLOW, max_recovery_attempts=None)
-        async def carry(run: str, ticket: str) -> None:
-            await carry_out(run, ticket)
+        async def run_workflow(run: str, ticket: str) -> None:
+            await run_step(run, ticket)
 
-        return carry
+        return run_workflow
 
     def _dispatch(self) -> None:
         """A ticket is its workflow's id, so any worker may enqueue it, and any number of times."""
@@ -147,7 +153,7 @@ class Worker:
         if dead:
             DBOS.recover_workflows(sorted(dead))
 
-    async def _carry_out(self, run: str, ticket: str) -> None:
+    async def _run_queued(self, run: str, ticket: str) -> None:
         """It must not fail, or end while the run is owed: DBOS would never try again."""
         crashes = 0
         while True:
@@ -162,7 +168,7 @@ class Worker:
                         reason += f" See {errors}"
                     await asyncio.to_thread(end_from_outside, self._store, run, "failed", reason)
                 else:
-                    await self._run_errand(run)
+                    await self._run_process(run)
                     self._tell(f"Run {run}: {self._store.find(run).status}")
                     crashes += not self.stopping.is_set()
             except Exception as error:  # noqa: BLE001
@@ -174,37 +180,37 @@ class Worker:
             return str(error)
         return report_bug(error, self._store.home.state, known_secrets(self._store.home))
 
-    async def _run_errand(self, run: str) -> None:
+    async def _run_process(self, run: str) -> None:
         async with self._places:
-            if not (errand := self._start_errand(run)):
+            if not (process := self._start_process(run)):
                 await asyncio.Future()  # the workflow must stay pending, for the next worker
                 return
-            while errand.poll() is None:  # noqa: ASYNC110 - another thread ends it, so it is no process of this loop
+            while process.poll() is None:  # noqa: ASYNC110 - another thread ends it, so it is no process of this loop
                 await asyncio.sleep(_POLL)
-            self._errands.discard(errand)
+            self._processes.discard(process)
 
-    def _start_errand(self, run: str) -> subprocess.Popen[bytes] | None:
+    def _start_process(self, run: str) -> subprocess.Popen[bytes] | None:
         home = self._store.home
         with self._starting:
             if self.stopping.is_set():
                 return None
-            errand = subprocess.Popen(
+            process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "signoff.workflows.queue", run, *self._flags], cwd=home.state,
                 env=workers.environment(home), stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True,
             )  # fmt: skip
-            self._errands.add(errand)
+            self._processes.add(process)
         self._tell(f"Run {run}: taken")
-        return errand
+        return process
 
     def _let_go(self) -> None:
         with self._starting:
             self.stopping.set()
-            errands = list(self._errands)
-        for errand in errands:
-            assert errand.stdin
-            errand.stdin.close()
-        for errand in errands:
-            errand.wait()
+            processes = list(self._processes)
+        for process in processes:
+            assert process.stdin
+            process.stdin.close()
+        for process in processes:
+            process.wait()
 
 
 def _queue_file(home: Home) -> sa.URL:

@@ -27,7 +27,8 @@ _LOOK_AGAIN = 0.5
 
 
 def main(run: str, *, lends_keys: bool) -> None:
-    store, let_go = Store(Home.find()), threading.Event()
+    store = Store(Home.find())
+    let_go = threading.Event()
     threading.Thread(target=_set_when_input_ends, args=[let_go], daemon=True).start()
     with ExitStack() as held:
         if not _wait_for_the_folder(store, run, held, let_go):

@@ -17,7 +17,8 @@ class Badge:
     """One worker's identity."""
 
     def __init__(self, store: Store) -> None:
-        self.id, home = token_hex(8), store.home
+        self.id = token_hex(8)
+        home = store.home
         store.keep_beating(f"worker {self.id} {store.machine}")
         _folder(home).mkdir(parents=True, exist_ok=True)
         self.lock = FileLock(_folder(home) / self.id, thread_local=False)
@@ -28,7 +29,7 @@ class Badge:
 
 
 def alive(store: Store) -> set[str]:
-    """A worker of this machine that has ended may still have a beat that lasts."""
+    """The workers that are running. A worker of this machine that has ended may still have a beat that lasts."""
     with store.transaction() as connection:
         names = liveness.beating(connection) if store.is_shared else set()
     workers = (name.split(" ", 2)[1:] for name in names if name.startswith("worker "))
@@ -41,7 +42,8 @@ def _alive_here(home: Home) -> set[str]:
 
 def ensure_worker(store: Store, run: str) -> bool:
     """Whether one was started. Call it after submitting: a worker that leaves looks at the queue once more."""
-    home, row = store.home, store.find(run)
+    home = store.home
+    row = store.find(run)
     if _alive_here(home) or (store.is_shared and not store.is_here(row)):  # a team's workers are started by hand
         return False
     with (home.state / "worker.log").open("ab") as output:
@@ -54,7 +56,10 @@ def ensure_worker(store: Store, run: str) -> bool:
 
 
 def environment(home: Home) -> dict[str, str]:
-    """For a process of ours in another folder, where a relative SIGNOFF_HOME would mean something else."""
+    """Our variables, with whole paths.
+
+    For a process of ours in another folder, where a relative SIGNOFF_HOME would mean something else.
+    """
     return {**os.environ, **({"SIGNOFF_HOME": str(home.config)} if os.environ.get("SIGNOFF_HOME") else {})}
 
 

@@ -158,7 +158,8 @@ def _large_folders(workspace: Path, view: View) -> Mounts:
     mounts: Mounts = {}
     sources: dict[str, Overlay | Path] = {**view.overlays, **view.shared}
     for name, source in sources.items():
-        place, seen = view.folder / name, workspace / name
+        place = view.folder / name
+        seen = workspace / name
         if place.is_dir() and place.resolve() == place:
             mounts[seen] = source if isinstance(source, Overlay) else ["--bind", str(source), str(seen)]
     return mounts

@@ -65,7 +65,8 @@ class Caches:
     """The agent and the checks each write to a layer of their own, so an edit in a cache helps no check pass."""
 
     def __init__(self, env: Mapping[str, str], layers: Path, *, has_overlays: bool) -> None:
-        self._layers, self._folders = layers, _folders(env)
+        self._layers = layers
+        self._folders = _folders(env)
         self._overlaid = {folder for folder in self._folders if has_overlays and can_be_a_lower(folder, layers)}
         cache = xdg_folder(env, "CACHE", ".cache").resolve()
         self._poetry = cache / "pypoetry/virtualenvs"
@@ -84,8 +85,12 @@ class Caches:
         return replace(policy, replaced={**policy.replaced, **replaced}, read_only=(*policy.read_only, *kept))
 
     def add_for_a_check(self, policy: Policy) -> Policy:
-        """A check fetches its own downloads, but it needs the interpreters and browsers that the agent installed."""
-        policy, installed = self.add_to(policy, "checks"), {}
+        """Open the caches to a check.
+
+        A check fetches its own downloads, but it needs the interpreters and browsers that the agent installed.
+        """
+        policy = self.add_to(policy, "checks")
+        installed = {}
         for folder in self._installations:
             if (agents := self._written_by_the_agent(folder)).is_dir():
                 installed[folder] = Overlay.over((folder, agents), self._layers / "installations", _name(folder))

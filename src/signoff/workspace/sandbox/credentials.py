@@ -87,7 +87,8 @@ class Credentials:
 
 def find_credentials(env: Mapping[str, str], workspace: Path, readable: Iterable[str], scratch: Path) -> Credentials:
     """`env` is what the sandbox's processes get. The cleaned copies are written below `scratch`."""
-    opened, home = [Path(name).resolve() for name in readable], user_home(env).resolve()
+    opened = [Path(name).resolve() for name in readable]
+    home = user_home(env).resolve()
 
     def is_closed(path: Path) -> bool:
         # A variable can name any folder, and the project's own files are there to be worked on.
@@ -166,7 +167,8 @@ def _without_tokens(file: Path, env: Mapping[str, str]) -> str | None:
     """The file's text with each secret value emptied, or None if it holds none."""
 
     def emptied(setting: re.Match[str]) -> str:
-        name, value = setting["name"], setting["value"]
+        name = setting["name"]
+        value = setting["value"]
         # A reference to a variable that is withheld goes too, since pnpm and Yarn fail on one that is not set.
         is_passed = (reference := _REFERENCE.match(value)) and reference[1] in env
         if is_passed or _NEEDED.search(name) or not is_secret(name, value):

@@ -28,7 +28,10 @@ exec "$@"
 
 
 def can_be_a_lower(folder: Path, layers: Path) -> bool:
-    """An overlay shows no filesystem that is mounted inside it, and cannot hold its own upper layer."""
+    """Whether a folder can be seen through an overlay.
+
+    An overlay shows no filesystem that is mounted inside it, and cannot hold its own upper layer.
+    """
     mount_points = (Path(partition.mountpoint) for partition in psutil.disk_partitions(all=True))
     return not layers.is_relative_to(folder) and not any(folder in point.parents for point in mount_points)
 
@@ -45,7 +48,10 @@ def hides_files(overlay: Overlay) -> bool:
 
 
 def is_dependable(method: Method) -> bool:
-    """With `index` on, the kernel refuses an upper layer while the last process's mount of it is being taken down."""
+    """Whether mounts made this way succeed one after another.
+
+    With `index` on, the kernel refuses an upper layer while the last process's mount of it is being taken down.
+    """
     return method == "unshare" or peek(Path("/sys/module/overlay/parameters/index")).strip() != "Y"
 
 

@@ -34,7 +34,7 @@ class Policy:
     """Folders that can be written, while what is written goes elsewhere."""
 
     def behind(self, path: Path) -> Path:
-        """Where that is which the process sees at `path`."""
+        """The real place of what the process sees at `path`."""
         if not self.view or not path.is_relative_to(self.workspace):
             return path
         return self.view.find(path.relative_to(self.workspace).as_posix())

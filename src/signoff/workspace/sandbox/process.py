@@ -13,7 +13,9 @@ from signoff.core.errors import SignoffError
 from signoff.workspace.sandbox import bubblewrap
 from signoff.workspace.sandbox.policy import Policy
 
-PIPE, DEVNULL, STDOUT = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL, asyncio.subprocess.STDOUT
+PIPE = asyncio.subprocess.PIPE
+DEVNULL = asyncio.subprocess.DEVNULL
+STDOUT = asyncio.subprocess.STDOUT
 _LONGEST_LINE = 64 * 1024 * 1024
 
 
@@ -39,13 +41,18 @@ class Sandbox:
     async def spawn(
         self, command: Sequence[str], policy: Policy, env: Mapping[str, str], *, stdin: int, stderr: int
     ) -> "ChildProcess":
-        """Call it on the main thread: bubblewrap dies with the thread that started it."""
+        """Start a command under a policy.
+
+        Call it on the main thread: bubblewrap dies with the thread that started it.
+        """
         policy.temp.mkdir(parents=True, exist_ok=True)
         if self.confines:
-            wrapper, temp = bubblewrap.command(policy, env, self._overlay_method), str(bubblewrap.TMP)
+            wrapper = bubblewrap.command(policy, env, self._overlay_method)
+            temp = str(bubblewrap.TMP)
         else:
-            keeper = str(Path(__file__).with_name("reaper.py"))
-            wrapper, temp = [sys.executable, "-E", "-P", keeper, str(os.getpid())], None
+            reaper = str(Path(__file__).with_name("reaper.py"))
+            wrapper = [sys.executable, "-E", "-P", reaper, str(os.getpid())]
+            temp = None
         # opencode believes $PWD over its real folder.
         env = {**env, "PWD": str(policy.workspace), **(dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temp) if temp else {})}
         try:
@@ -61,7 +68,9 @@ class Sandbox:
 class ChildProcess:
     def __init__(self, process: asyncio.subprocess.Process, reaper_depth: int) -> None:
         assert process.stdout
-        self.process, self.stdout, self._reaper_depth = process, process.stdout, reaper_depth
+        self.process = process
+        self.stdout = process.stdout
+        self._reaper_depth = reaper_depth
 
     async def end_strays(self) -> None:
         """End what has come loose from the main process, such as a background job that outlived its shell."""
@@ -71,7 +80,7 @@ class ChildProcess:
             await _kill(strays)
 
     def strays(self) -> list[psutil.Process]:
-        """Orphans go to the sandbox's first process, or to the keeper. Its oldest child is the main process."""
+        """Orphans go to the sandbox's first process, or to the reaper. Its oldest child is the main process."""
         try:
             reaper = psutil.Process(self.process.pid)
             for _ in range(self._reaper_depth):
@@ -116,7 +125,10 @@ class Output:
     """The start and the end of a stream, however long it is."""
 
     def __init__(self, limit: int) -> None:
-        self._limit, self._head, self._tail, self._size = limit // 2, bytearray(), bytearray(), 0
+        self._limit = limit // 2
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._size = 0
 
     async def drain(self, stream: asyncio.StreamReader) -> None:
         while chunk := await stream.read(1 << 16):

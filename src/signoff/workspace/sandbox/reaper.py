@@ -1,4 +1,4 @@
-"""Stands in for a PID namespace where there is no bubblewrap: `python keeper.py SUPERVISOR_PID COMMAND...`
+"""Stands in for a PID namespace where there is no bubblewrap: `python reaper.py SUPERVISOR_PID COMMAND...`
 
 It runs the command, and ends all of its descendants when the command ends, when it is told to,
 or when the supervisor dies. It runs as a script, and so imports nothing from Signoff.
@@ -20,7 +20,8 @@ def main(supervisor_pid: str, *command: str) -> int:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     stopped: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: stopped.append(number))
-    supervisor, me = psutil.Process(int(supervisor_pid)), psutil.Process()
+    supervisor = psutil.Process(int(supervisor_pid))
+    me = psutil.Process()
     try:
         child = subprocess.Popen(command)
     except OSError as error:

@@ -55,6 +55,6 @@ def _draw_child(child: dict[str, Any], *, with_title: bool) -> None:
     figures = [f"{count(child['met'], 'target')} met", count(child["size"], "line"), count(child["turns"], "turn")]
     figures += [] if child["cost"] is None else [f"${child['cost']:.2f}"]
     with widgets.link("", f"/run/{child['run']}", "run"):
-        widgets.text(child["label"] + f": {child['title']}" * with_title, "title")
+        widgets.text(f"{child['label']}: {child['title']}" if with_title else child["label"], "title")
         widgets.pill(views.child_status(child))
         widgets.text(" · ".join([*figures * bool(child["reason"]), child["run"]]), "hint")

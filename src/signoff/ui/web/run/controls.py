@@ -24,7 +24,8 @@ from signoff.ui.web.run.watch import Watch
 
 class Controls:
     def __init__(self, watch: Watch) -> None:
-        self._watch, self._store = watch, watch.store
+        self._watch = watch
+        self._store = watch.store
 
     def draw(self) -> list[widgets.Live[Any]]:
         """Each button is drawn by itself, so that a click is not lost when another one comes or goes."""

@@ -15,13 +15,14 @@ def draw_diff(patch: str) -> None:
         return
     with widgets.box("code diff", "pre").props("tabindex=0"), widgets.box():
         for kind, group in groupby(_classified(rows[:_MOST_LINES]), key=lambda row: row[0]):
-            widgets.text("\n".join(row[:_LONGEST_LINE] + "…" * (len(row) > _LONGEST_LINE) for _, row in group), kind)
+            widgets.text("\n".join(_shortened(row) for _, row in group), kind)
     if len(rows) > _MOST_LINES:
         widgets.text(f"{count(len(rows) - _MOST_LINES, 'more line')} are in the patch for download.", "hint")
 
 
 def _classified(rows: list[str]) -> list[tuple[str, str]]:
-    found, in_header = [], False
+    found = []
+    in_header = False
     for row in rows:
         in_header = row.startswith("diff --git ") or (in_header and not row.startswith("@@"))
         if row.startswith("diff --git "):
@@ -29,3 +30,9 @@ def _classified(rows: list[str]) -> list[tuple[str, str]]:
         elif not (in_header and row.startswith(("index ", "--- ", "+++ "))):
             found.append(("place" if in_header else {"+": "added", "-": "removed", "@": "place"}.get(row[:1], ""), row))
     return found
+
+
+def _shortened(row: str) -> str:
+    if len(row) > _LONGEST_LINE:
+        return row[:_LONGEST_LINE] + "…"
+    return row

@@ -33,7 +33,8 @@ class _Filter:
 
     def row(self, found: search.Found) -> _Row | None:
         """A search also looks through what counts as noise."""
-        said, detail = lines.describe(found.event, found.at), lines.detail(found.event)
+        said = lines.describe(found.event, found.at)
+        detail = lines.detail(found.event)
         in_detail = bool(self.words) and self.words in detail.casefold()
         if not in_detail and not any(
             self.words in f"{line.label} {line.text}".casefold() for line in said or [lines.Line("")]
@@ -45,7 +46,8 @@ class _Filter:
 
 class Log:
     def __init__(self, watch: Watch) -> None:
-        self._watch, self._filter = watch, _Filter()
+        self._watch = watch
+        self._filter = _Filter()
         self._shown: list[tuple[int, ui.element]] = []
         self._arrived: list[search.Found] = []
         with widgets.box("actions"):
@@ -56,12 +58,14 @@ class Log:
             widgets.link("Download the log", f"/run/{watch.run}/log.txt").props("download")
         with widgets.box("log").props('tabindex=0 role=region aria-label="Events"'), widgets.box():
             self._earlier = widgets.button("Show earlier events", self._show_earlier)
-            self._nothing, self._rows = widgets.text("Nothing matches.", "hint"), widgets.box()
+            self._nothing = widgets.text("Nothing matches.", "hint")
+            self._rows = widgets.box()
         self._prepend(self._find(self._filter, watch.reader.last))
         watch.reader.listeners.append(self._hear)
 
     def update(self) -> None:
-        arrived, self._arrived = self._arrived[-_MOST_LIVE:], []
+        arrived = self._arrived[-_MOST_LIVE:]
+        self._arrived = []
         for row in filter(None, map(self._filter.row, arrived)):
             self._shown.append((row.number, self._draw(row)))
             self._nothing.set_visibility(False)
@@ -80,7 +84,8 @@ class Log:
 
     async def _refilter(self) -> None:
         self._filter = _Filter((self._search.value or "").strip().casefold(), bool(self._noise.value))
-        self._shown, self._arrived = [], []
+        self._shown = []
+        self._arrived = []
         self._rows.clear()
         await self._load(self._watch.reader.last)
 

@@ -18,7 +18,8 @@ from signoff.ui.web.run.watch import Watch
 def run_page(app_state: AppState, run: str) -> None:
     with frame(app_state, "Runs", f"Run {run[:8]}"):
         watch = Watch(app_state.store, app_state.store.find(run))
-        controls, of_an_agent = Controls(watch), "" if watch.state.has_agent else "hidden"
+        controls = Controls(watch)
+        of_an_agent = "" if watch.state.has_agent else "hidden"
         with widgets.box("headline"):
             updates = [standing.title(watch).update, *(part.update for part in controls.draw())]
         updates += [part.update for part in standing.overview(watch)]

@@ -93,7 +93,8 @@ def _draw_proposals(patches: list[str]) -> None:
 
 def _figures(watch: Watch) -> list[tuple[str, str, str]]:
     state, usage = watch.state, watch.state.usage
-    limits, cost = state.limits, views.cost(usage)
+    limits = state.limits
+    cost = views.cost(usage)
     turn = state.turn.number if state.turn and state.turn.phase == "build" and not state.ended else state.progress.turns
     budget = f"of ${limits.max_cost:g}" if limits.max_cost else ""
     return [

@@ -21,10 +21,13 @@ _PAGE = 8
 
 class Turns:
     def __init__(self, watch: Watch, controls: Controls) -> None:
-        self._watch, self._controls, self._journal = watch, controls, watch.state.progress.journal
+        self._watch = watch
+        self._controls = controls
+        self._journal = watch.state.progress.journal
         self._first = max(0, len(self._journal) - _PAGE)
         self._drawn: dict[JournalEntry, ui.element] = {}
-        self._list, self._none = widgets.box("turns"), widgets.text("None has ended yet.", "hint")
+        self._list = widgets.box("turns")
+        self._none = widgets.text("None has ended yet.", "hint")
         self._earlier = widgets.button("Show earlier turns", self._show_earlier)
         self.update()
 
@@ -60,7 +63,8 @@ class Turns:
     async def _fill(self, entry: JournalEntry, body: ui.element) -> None:
         if body.default_slot.children or entry not in self._journal:
             return
-        watch, position = self._watch, self._journal.index(entry)
+        watch = self._watch
+        position = self._journal.index(entry)
         before = self._journal[position - 1] if position else None
         last = partial(search.last_of_kind, watch.store, watch.run, since=before.at if before else 0, until=entry.at)
         with body:

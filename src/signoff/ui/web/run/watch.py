@@ -15,7 +15,9 @@ _PHASES = {"examine": "Writing hidden tests", "research": "Researching", "plan":
 
 class Watch:
     def __init__(self, store: Store, row: RunRow) -> None:
-        self.store, self.row, self.run = store, row, row.run
+        self.store = store
+        self.row = row
+        self.run = row.run
         self.reader = Reader(store, row.run)
         self.state = self.reader.state
         recent = islice(search.backwards(store, row.run, self.reader.last), 100)
