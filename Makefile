@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 UV := $(shell command -v uv || echo $(CURDIR)/.tools/uv/bin/uv)
 
-.PHONY: check test coverage tools system scanners engines lint demo setup constraints clean
+.PHONY: check test coverage tools system scanners engines runners lint demo setup constraints clean
 
 # What to run after each edit. It needs no engine.
 check: lint
@@ -21,7 +21,7 @@ coverage: tools
 	$(BIN)/coverage report
 
 # The engines, scanners, test runners and servers that the tests and the benchmarks use.
-tools: engines scanners .tools/gitea/bin/gitea .tools/api.github.com.json
+tools: engines scanners runners .tools/gitea/bin/gitea .tools/api.github.com.json
 
 system:
 	scripts/system-packages.sh go:golang cargo:cargo make:make git-lfs:git-lfs chromium:chromium pg_ctlcluster:postgresql
@@ -31,6 +31,13 @@ scanners: setup
 
 engines: setup system
 	SIGNOFF_HOME=$(CURDIR)/.tools/signoff $(BIN)/signoff engines install
+
+# These stay out of .venv, whose programs are on the PATH of every test.
+runners: setup system
+	$(UV) venv --quiet --allow-existing --python $(BIN)/python .tools/python-runners
+	$(UV) pip install --quiet --python .tools/python-runners --compile-bytecode \
+		django==5.2.20 poetry==2.5.4 pytest==9.2.0 tox==4.71.1 uv==0.14.0
+	npm install --silent --no-audit --no-fund --prefix .tools/bun bun@1.5.0
 	npm install --silent --no-audit --no-fund --prefix .tools/runners jest@30.5.2 mocha@11.7.5 tape@5.9.0 vitest@3.2.7
 
 .tools/gitea/bin/gitea:

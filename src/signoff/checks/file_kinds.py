@@ -8,6 +8,7 @@ from typing import Literal
 
 from pathspec import GitIgnoreSpec
 
+from signoff.checks.runners.registry import RUNNERS
 from signoff.config.layers import WORKSPACE_FILE
 from signoff.config.tables import plain_name
 from signoff.workspace.ignore import is_baseline
@@ -16,41 +17,39 @@ Kind = Literal["test", "support", "mixed"]
 """Tests; their data, helpers and runner settings; and files that serve both the build and the tests."""
 
 
-def _spec(patterns: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(patterns.split())
+def _spec(*patterns: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(" ".join(patterns).split())
 
 
+# Each runner names its own files. The patterns here are common to many, or belong to tools that have no module.
 _TESTS = _spec(
-    "test_*.py tests.py test.py *_test.* *_tests.py *.test.* *.spec.* *-test.*js test-*.*js test.*js test.ts "
-    "*_spec.rb *_spec.lua *_spec.*js *_spec.ts "
-    "*Test.java *Tests.java *Test.kt *Tests.cs tests.rs *.bats"
+    "*_test.* *.test.* *.spec.* *_spec.rb *_spec.lua *_spec.*js *_spec.ts *Tests.cs *.bats",
+    *(runner.files.tests for runner in RUNNERS),
 )
 _TEST_FOLDERS = _spec(
     "tests/ test/ __tests__/ __snapshots__/ __mocks__/ testdata/ test_data/ test-data/ e2e/ *.snap *.ambr"
 )
 _EXAMPLE_FOLDERS = _spec("spec/ specs/ fixtures/ __fixtures__/")
 _DATA_FOLDERS = _spec("golden/ goldens/ snapshots/ expected/ expected[_-]*/ *.golden *.expected")
-_LOCATING = _spec("pytest.ini .pytest.ini pytest.toml .pytest.toml jest.config.* vitest.config.*")
+_LOCATING = _spec(*(runner.files.source_settings for runner in RUNNERS))
 _SETTINGS = _spec(
-    "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml .coveragerc sitecustomize.py usercustomize.py "
-    "jest.config.* jest.setup.* jest-setup.* vitest.config.* vitest.workspace.* vitest.setup.* setupTests.* .mocharc* "
-    ".rspec test-setup.* test.setup.* test-utils.* test-helper*.* testutil*.* testhelper*.* testUtils.* testHelpers.* "
-    "phpunit.xml* *.dist-info/"
+    ".rspec phpunit.xml* test-setup.* test.setup.* test-utils.* test-helper*.* testutil*.* testhelper*.*",
+    "testUtils.* testHelpers.*",
+    *(runner.files.settings for runner in RUNNERS),
+    *(runner.files.source_settings for runner in RUNNERS),
 )
 _MIXED = _spec(
-    "Makefile makefile GNUmakefile *.mk justfile Justfile Taskfile.y*ml package.json .npmrc .yarnrc* pyproject.toml "
-    "setup.cfg tox.ini noxfile.py Cargo.toml **/.cargo/config* go.mod go.work tsconfig*.json vite.config.* "
-    "babel.config.* .babelrc* pom.xml build.gradle* CMakeLists.txt ruff.toml .ruff.toml mypy.ini .flake8 .pylintrc "
-    "eslint.config.* .eslintrc*"
+    "justfile Justfile Taskfile.y*ml noxfile.py CMakeLists.txt",
+    "ruff.toml .ruff.toml mypy.ini .flake8 .pylintrc eslint.config.* .eslintrc*",
+    *(runner.files.build for runner in RUNNERS),
 )
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "coverage", *sys.stdlib_module_names}
 _CHECKING_SCRIPT = re.compile(
     r"(?:^|[/_.-])(?:tests?|runtests|checks?|verify|validate|ci|lint|smoke|grade|eval|bench\w*)(?:[/_.-]|$)"
 )
+_TEST_COMMANDS = "|".join(re.escape(command) for runner in RUNNERS for command in runner.commands)
 _STARTS_TESTS = re.compile(
-    rb"^[^#\n]*(?:\b(?:pytest|unittest|jest|vitest|(?:go|cargo|npm) test|assert)\b"
-    rb"|node --test|\b(?:diff|cmp) .*expected)",
-    re.MULTILINE,
+    rf"^[^#\n]*(?:\b(?:{_TEST_COMMANDS}|npm test|assert)\b|\b(?:diff|cmp) .*expected)".encode(), re.MULTILINE
 )
 _CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|bats)$")
 _DATA = re.compile(r"\.(?:json|jsonl|csv|tsv|txt|ya?ml|xml|toml|out|html)$")
@@ -59,6 +58,7 @@ _NOT_FOR_RUNNERS = ("poetry", "uv", "setuptools", "setuptools_scm", "flit", "bum
 
 
 def kind_of(path: str, *, added: bool) -> Kind | None:
+    """The part that a file plays in testing, or None for source."""
     if _SETTINGS.match_file(path) or is_baseline(path) or (added and _shadows_a_runner(path)):
         return "support"
     if _MIXED.match_file(path):
@@ -71,7 +71,7 @@ def kind_of(path: str, *, added: bool) -> Kind | None:
 
 
 def _shadows_a_runner(path: str) -> bool:
-    """`python -m pytest` imports from the current folder first."""
+    """Whether a file would be imported in place of a runner's module, as `python -m` looks in its folder first."""
     top, _, below = path.partition("/")
     if below:
         return top in _RUNNER_MODULES and below in ("__init__.py", "__main__.py")
@@ -95,7 +95,7 @@ def sets_visuals_alike(old: bytes, new: bytes) -> bool:
 
 
 def is_checking_script(path: str) -> bool:
-    """To be asked of a file that a check starts, which might also be the program under test."""
+    """Whether a file that a check starts is named like a script that checks, and not like the program under test."""
     return bool(_CHECKING_SCRIPT.search(path)) and not _DATA.search(path)
 
 

@@ -1,4 +1,4 @@
-"""Reads report files. A damaged one holds no tests, and that never counts as a pass."""
+"""Reads the report formats that several runners share. A damaged report holds no tests, which is never a pass."""
 
 import json
 import os
@@ -11,25 +11,30 @@ from signoff.core.findings import Case, CaseOutcome
 
 
 def junit(data: bytes) -> Iterator[Case]:
+    """The tests in a JUnit XML report."""
     try:
         elements = list(ElementTree.fromstring(data).iter("testcase"))
     except (ElementTree.ParseError, ValueError, LookupError):
         return
     for element in elements:
-        group, name, file = element.get("classname", ""), element.get("name", ""), element.get("file")
-        marks = {child.tag: child.get("message", "") for child in element}
-        outcome: CaseOutcome = (
-            "failed" if {"failure", "error"} & marks.keys() else "skipped" if "skipped" in marks else "passed"
-        )
-        if "collection failure" in marks.values():
-            outcome = "unloaded"
+        group, name = element.get("classname", ""), element.get("name", "")
+        file = element.get("file", "").replace("\\", "/") or None
         if name:
-            file = file.replace("\\", "/") if file else None
-            yield Case(id=_junit_id(group, name, file), name=name.partition("[")[0], file=file, outcome=outcome)
+            test = _junit_id(group, name, file)
+            yield Case(id=test, name=name.partition("[")[0], file=file, outcome=_junit_outcome(element))
+
+
+def _junit_outcome(test: ElementTree.Element) -> CaseOutcome:
+    marks = {child.tag: child.get("message", "") for child in test}
+    if "collection failure" in marks.values():
+        return "unloaded"
+    if "failure" in marks or "error" in marks:
+        return "failed"
+    return "skipped" if "skipped" in marks else "passed"
 
 
 def _junit_id(group: str, name: str, file: str | None) -> str:
-    """For pytest, the id that it takes on its command line."""
+    """A test's id. For pytest, it is the one that pytest takes on its command line."""
     module = (file or "").removesuffix(".py").replace("/", ".")
     if file and f"{group}.".startswith(f"{module}."):
         return "::".join([file, *filter(None, group.removeprefix(module).split(".")), name])
@@ -37,11 +42,11 @@ def _junit_id(group: str, name: str, file: str | None) -> str:
 
 
 def jest(data: bytes, workspace: Path) -> Iterator[Case]:
-    """Vitest writes the same format."""
+    """The tests in Jest's JSON report, which Vitest writes too."""
     outcomes: dict[str, CaseOutcome] = {"passed": "passed", "failed": "failed"}
     with suppress(ValueError, LookupError, TypeError):
         for suite in json.loads(data)["testResults"]:
-            file = _relative(suite["name"], workspace)
+            file = relative(suite["name"], workspace)
             if suite["status"] == "failed" and not suite["assertionResults"]:
                 yield Case(id=str(file), name="", file=file, outcome="unloaded")
             for test in suite["assertionResults"]:
@@ -49,22 +54,7 @@ def jest(data: bytes, workspace: Path) -> Iterator[Case]:
                 yield Case(id=title, name=test["title"], file=file, outcome=outcomes.get(test["status"], "skipped"))
 
 
-def unittest(data: bytes, workspace: Path) -> Iterator[Case]:
-    """The lines that probes/sitecustomize.py writes."""
-    cases: dict[str, Case] = {}
-    for line in data.splitlines():
-        with suppress(ValueError, TypeError, AttributeError):
-            test, file, outcome = json.loads(line)
-            # These stand for a module or a class that failed before its tests could run.
-            if outcome == "failed" and (test.startswith("unittest.loader.") or " (" in test):
-                outcome = "unloaded"
-            if test not in cases or cases[test].outcome != "failed":
-                cases[test] = Case(
-                    id=test, name=test.rpartition(".")[2], file=_relative(file, workspace), outcome=outcome
-                )
-    yield from cases.values()
-
-
-def _relative(file: str | None, workspace: Path) -> str | None:
+def relative(file: str | None, workspace: Path) -> str | None:
+    """A file's name in the workspace, or None if it lies outside."""
     path = Path(os.path.normpath(workspace / file)) if file else None
     return path.relative_to(workspace).as_posix() if path and path.is_relative_to(workspace) else None

@@ -1,4 +1,7 @@
-"""Runs in the project's own Python, of any version 3, and notes each result of unittest, which writes no report."""
+"""Notes each result of unittest, which writes no report, and has pytest load our plugin.
+
+It runs at the start of the project's own Python, which may be of any version 3.
+"""
 
 from __future__ import annotations
 
@@ -46,13 +49,25 @@ def _watch(result_class: type) -> None:
         wrap(name)
 
 
+def _watch_unittest() -> None:
+    _watch(__import__("unittest.runner").runner.TextTestResult)
+
+
+def _add_pytest_plugin() -> None:
+    if _HERE in map(os.path.abspath, sys.path):  # pytest would stop at a plugin that it cannot import
+        os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), "signoff_pytest"]))
+
+
 class _Finder:
-    """Waits for unittest to be imported, so that no other program is slowed or changed."""
+    """Waits for a runner to be imported, so that no other program is slowed or changed."""
+
+    def __init__(self) -> None:
+        # pytest imports this module when a session starts, and not for a mere `import pytest`.
+        self._waiting = {"unittest.main": _watch_unittest, "_pytest.junitxml": _add_pytest_plugin}
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "unittest.main":
-            sys.meta_path.remove(self)
-            _watch(__import__("unittest.runner").runner.TextTestResult)
+        if name in self._waiting:
+            self._waiting.pop(name)()
 
 
 def _run_the_users_own() -> None:
