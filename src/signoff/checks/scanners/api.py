@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from signoff.checks.scanners import audit, fixers
+from signoff.checks.scanners.copies import ScanFolder
 from signoff.checks.scanners.install import VERSIONS, ToolInstaller
 from signoff.checks.scanners.kinds import is_requirements, is_scanned
 from signoff.checks.scanners.linters import LINTERS, write_settings
 from signoff.checks.scanners.report import UNREAD, Issue, Report
 from signoff.checks.scanners.source import lint
-from signoff.checks.scanners.stage import ScanFolder
 from signoff.checks.scanners.toolbox import open_toolbox, reported
 from signoff.config.home import Home
 from signoff.workspace.sandbox.process import Sandbox
@@ -31,9 +31,9 @@ async def scan(
     `context` holds the unchanged Python files, so that a function which they use is not called dead.
     """
     with open_toolbox(home, sandbox, scratch) as toolbox:
-        stage = await asyncio.to_thread(ScanFolder, toolbox.folder / "stage", before, after, context)
-        write_settings(stage.folder)
-        work = {one.name: lint(one, toolbox, stage) for one in LINTERS if stage.has("after", one.concerns)}
+        copies = await asyncio.to_thread(ScanFolder, toolbox.folder / "copies", before, after, context)
+        write_settings(copies.folder)
+        work = {one.name: lint(one, toolbox, copies) for one in LINTERS if copies.has("after", one.concerns)}
         if any(map(is_requirements, after)):
             work[audit.NAME] = audit.audit(toolbox, before, after)
         async with asyncio.TaskGroup() as group:

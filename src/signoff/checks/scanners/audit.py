@@ -22,7 +22,7 @@ _VERSION = r"v?(?:\d+!)?\d+(?:\.\d+)*(?:[-_.]?(?:a|b|c|rc|alpha|beta|pre|post|re
 _PIN = re.compile(rf"([a-z0-9](?:[\w.-]*[a-z0-9])?)\s*(?:\[[^\]]*\])?[\s(]*===?\s*({_VERSION})(?![^\s;),\\])", re.ASCII)
 _NETWORK = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
 
-Flaw = dict[str, Any]
+Vulnerability = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _requirements(files: Mapping[str, bytes]) -> Iterator[Requirement]:
 
 
 def _joined_lines(text: str) -> Iterator[tuple[int, str]]:
-    """As pip reads them: without comments, and going on after a backslash."""
+    """Numbered lines as pip reads them: without comments, and going on after a backslash."""
     start, words = 0, ""
     for number, line in enumerate([*text.splitlines(), ""], 1):
         start, words = start or number, words + re.sub(r"(^|\s)#.*", "", line)
@@ -74,9 +74,9 @@ def _joined_lines(text: str) -> Iterator[tuple[int, str]]:
             start, words = 0, ""
 
 
-async def _flaws(toolbox: Toolbox, pins: list[Requirement]) -> dict[Requirement, list[Flaw]]:
-    """In rounds, since pip-audit takes one version of a package at a time."""
-    flaws: dict[Requirement, list[Flaw]] = {}
+async def _flaws(toolbox: Toolbox, pins: list[Requirement]) -> dict[Requirement, list[Vulnerability]]:
+    """Each pin's vulnerabilities. It asks in rounds, since pip-audit takes one version of a package at a time."""
+    flaws: dict[Requirement, list[Vulnerability]] = {}
     while batch := {pin.name: pin for pin in pins if pin not in flaws}:
         answers = await _ask(toolbox, batch.values())
         flaws |= {pin: answers[name]["vulns"] for name, pin in batch.items()}
@@ -90,24 +90,26 @@ async def _ask(toolbox: Toolbox, pins: Iterable[Requirement]) -> dict[str, Any]:
     service = [f"--osv-url={url}"] if (url := os.environ.get("SIGNOFF_OSV_URL")) else []
     # A proxy's address with a password in it is a secret.
     env = {name: value for name, value in os.environ.items() if name.upper() in _NETWORK and "@" not in value}
-    done = await toolbox.run(NAME, *_OPTIONS.split(), *service, "--requirement=pins.txt", at=folder, env=env)
-    if not done.out.strip() and re.search(r"ConnectionError|Could not connect|Timeout|ProxyError|SSLError", done.err):
+    output = await toolbox.run(NAME, *_OPTIONS.split(), *service, "--requirement=pins.txt", at=folder, env=env)
+    if not output.out.strip() and re.search(
+        r"ConnectionError|Could not connect|Timeout|ProxyError|SSLError", output.err
+    ):
         raise ToolError("the vulnerability service cannot be reached")
-    if not done.out.strip() and "ServiceError" in done.err:
+    if not output.out.strip() and "ServiceError" in output.err:
         raise ToolError("the vulnerability service answered with an error")
-    return {found["name"]: found for found in json.loads(done.expect(0, 1).out)["dependencies"]}
+    return {found["name"]: found for found in json.loads(output.expect(0, 1).out)["dependencies"]}
 
 
-def _ids(flaw: Flaw) -> list[str]:
+def _ids(flaw: Vulnerability) -> list[str]:
     return [flaw["id"], *flaw.get("aliases", ())]
 
 
-def _described(pin: Requirement, flaws: list[Flaw]) -> str:
-    """One finding for a pin, since one upgrade answers them all."""
-    named = [
-        f"{flaw['id']} ({'fixed in ' + flaw['fix_versions'][-1] if flaw['fix_versions'] else 'no fix'})"
-        for flaw in flaws
-    ]
+def _described(pin: Requirement, flaws: list[Vulnerability]) -> str:
+    """One message for all of a pin's vulnerabilities, since one upgrade answers them all."""
+    named = []
+    for flaw in flaws:
+        remedy = f"fixed in {flaw['fix_versions'][-1]}" if flaw["fix_versions"] else "no fix"
+        named.append(f"{flaw['id']} ({remedy})")
     more = f" and {len(named) - 5} more" if len(named) > 5 else ""
     return f"{pin.name} {pin.version} is known to be vulnerable: {', '.join(named[:5])}{more}"
 

@@ -27,9 +27,10 @@ class Changes:
 def find_changes(
     home: Home, root: Path, paths: Sequence[Path] = (), base: str | None = None, *, everything: bool = False
 ) -> Changes:
-    """Against `base` or HEAD. With `everything`, or with no commit to go by, every file counts as added."""
+    """The changes since `base` or HEAD. With `everything`, or with no commit to go by, every file counts as added."""
     if not root.is_dir():
-        raise InputError(f"The workspace {root} {'is not a folder' if root.exists() else 'does not exist'}.")
+        problem = "is not a folder" if root.exists() else "does not exist"
+        raise InputError(f"The workspace {root} {problem}.")
     if base is not None and everything:
         raise InputError("--all compares with nothing, so it cannot go with --base.")
     root = root.resolve()
@@ -89,5 +90,5 @@ def _present(home: Home, root: Path) -> dict[str, bytes]:
 
 
 def _lf(data: bytes) -> bytes:
-    """Git may have changed the line ends on checkout."""
+    """The data with Unix line ends, since git may have changed them on checkout."""
     return data.replace(b"\r\n", b"\n")

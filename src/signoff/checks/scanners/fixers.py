@@ -25,7 +25,7 @@ def fixable(root: Path, paths: Sequence[str]) -> list[str]:
 
 
 def fixers(root: Path) -> dict[str, list[str]]:
-    """In order: rewriting leaves imports unused, removing those leaves gaps, and layout comes last."""
+    """Each fixer's options, in running order: rewrites leave unused imports, removing those leaves gaps."""
     project = _pyproject(root)
     return {
         "pyupgrade": ["--exit-zero-even-if-changed", "--keep-runtime-typing", _oldest_python(project)],
@@ -62,7 +62,7 @@ def _oldest_python(project: dict[str, Any]) -> str:
 
 
 def _import_style(root: Path, project: dict[str, Any]) -> list[str]:
-    """Without settings of its own, isort would wrap lines in a way that Black and Ruff take back."""
+    """Options for isort. With no settings of its own, it wraps lines in a way that Black and Ruff take back."""
     files = (root / name for name in (".isort.cfg", "setup.cfg", "tox.ini"))
     if _setting(project, "tool", "isort") or any(re.search(r"\[(settings|(tool:)?isort)\]", peek(f)) for f in files):
         return []

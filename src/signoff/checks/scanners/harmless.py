@@ -16,7 +16,7 @@ def harmless_lines(source: bytes) -> set[int]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
-        known = _Known(tree)
+        known = _Bindings(tree)
         verdicts = [(call.lineno, known.is_harmless(call)) for call in _risky_calls(tree)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return set()
@@ -35,7 +35,7 @@ def _last_name(call: ast.Call) -> str:
     return ast.unparse(call.func).rpartition(".")[2]
 
 
-class _Known:
+class _Bindings:
     """What the names of a file can hold. Scopes are not told apart, which errs towards a finding."""
 
     def __init__(self, tree: ast.AST) -> None:
@@ -61,7 +61,7 @@ class _Known:
         return bool(call.args) and self._is_fixed(call.args[0], frozenset(), shell)
 
     def _is_fixed(self, node: ast.expr | None, seen: frozenset[str], shell: bool) -> bool:
-        """Made only of literals and, for a shell, of quoted words."""
+        """Whether an expression is made only of literals and, for a shell, of quoted words."""
         parts: list[ast.expr | None]
         match node:
             case ast.Constant():
@@ -84,7 +84,7 @@ class _Known:
 
 
 def _is_own_data(call: ast.Call) -> bool:
-    """A copy by way of pickle, YAML's loader that calls nothing, or a file, which is mostly the program's own cache."""
+    """Whether a call loads safe data: a copy by pickle, YAML that calls nothing, or a file (mostly its own cache)."""
     words = ast.unparse(call)
     if "yaml" in words or "Loader" in words:
         return "FullLoader" in words

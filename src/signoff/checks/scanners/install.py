@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from signoff.checks.scanners.process import complete
+from signoff.checks.scanners.process import run_to_end
 from signoff.checks.scanners.report import ToolError
 from signoff.config.files import remove_folder
 from signoff.config.home import Home
@@ -60,7 +60,7 @@ class ToolInstaller:
         self._slots = asyncio.Semaphore(4)
 
     async def find(self, name: str) -> str:
-        """Our own copy, or else the one on PATH."""
+        """The path of a tool: our own copy, or else the one on PATH."""
         try:
             return await self.install(name)
         except ToolError:
@@ -92,12 +92,14 @@ class ToolInstaller:
             if _is_ready(folder, name):
                 return
             await self._create(folder, "--without-pip")
-            options = (*_PIP_OPTIONS, *(_SEMGREP_OPTIONS if name == "semgrep" else ()))
+            options = list(_PIP_OPTIONS)
+            if name == "semgrep":
+                options += _SEMGREP_OPTIONS
             await self._run(*pip, "--python", _program(folder, "python"), "install", *options, _pin(name))
             _mark_ready(folder)
 
     async def _pip(self) -> tuple[str, ...]:
-        """One pip serves all tools, since putting it into an environment takes longer than most tools do."""
+        """The command for the one pip that serves all tools. Installing pip takes longer than most tools do."""
         folder = self._folder / "pip"
         async with _locked(folder):
             if not _is_ready(folder, "python"):
@@ -110,15 +112,15 @@ class ToolInstaller:
         await self._run(sys.executable, "-I", "-m", "venv", *options, str(folder))
 
     async def _run(self, *command: str) -> None:
-        """Unconfined, since pip needs the user's settings. It still ends with us, and so cannot outlive the lock."""
+        """Run an installer unconfined, as pip needs the user's settings. It ends with us, before the lock does."""
         env = {name: value for name, value in os.environ.items() if name not in _MISLEADING} | {"PIP_USER": "0"}
         policy = Policy(workspace=self._folder, temp=self._folder)
-        done = await complete(Sandbox(wanted=False), command, policy, env, _TIME_LIMIT)
-        if done.code and ("ConnectTimeoutError" in done.err or "ReadTimeoutError" in done.err):
+        output = await run_to_end(Sandbox(wanted=False), command, policy, env, _TIME_LIMIT)
+        if output.code and ("ConnectTimeoutError" in output.err or "ReadTimeoutError" in output.err):
             _failures[self._folder] = "the package index does not answer"
             raise ToolError(_failures[self._folder])
-        if done.code:
-            raise ToolError("the package index cannot be reached" if "Retrying (" in done.err else done.last_words)
+        if output.code:
+            raise ToolError("the package index cannot be reached" if "Retrying (" in output.err else output.error_line)
 
 
 def _pin(name: str) -> str:
@@ -132,12 +134,12 @@ def _program(folder: Path, name: str) -> str:
 
 
 def _mark_ready(folder: Path) -> None:
-    """An environment cannot be renamed into place, since its scripts name its path. This mark comes last instead."""
+    """Mark an environment as complete. It cannot be renamed into place, since its scripts name its path."""
     (folder / "ready").write_bytes(os.fsencode(folder))
 
 
 def _is_ready(folder: Path, name: str) -> bool:
-    """Not after a crash, nor when the folder has moved or its Python is gone."""
+    """Whether an environment is usable: not after a crash, a move of its folder, or the loss of its Python."""
     try:
         marked = (folder / "ready").read_bytes() == os.fsencode(folder)
     except OSError:
@@ -147,7 +149,7 @@ def _is_ready(folder: Path, name: str) -> bool:
 
 @asynccontextmanager
 async def _locked(folder: Path) -> AsyncIterator[None]:
-    """By polling, since a thread that waits could not be cancelled."""
+    """Hold a folder's lock. It polls, since a thread that waits could not be cancelled."""
     lock = FileLock(f"{folder}.lock")
     while not _acquired(lock):  # noqa: ASYNC110
         await asyncio.sleep(0.1)

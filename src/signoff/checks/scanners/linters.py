@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.checks.scanners.kinds import is_python, is_source
-from signoff.checks.scanners.process import Done
+from signoff.checks.scanners.process import ToolOutput
 from signoff.checks.scanners.report import UNREAD, ToolError
 
 RULES = Path(__file__).with_name("rules.yaml")
@@ -29,9 +29,9 @@ _MOST_BRANCHES = 20
 
 
 @dataclass(frozen=True)
-class Hit:
+class RawIssue:
     file: str
-    """Any text that names the staged copy."""
+    """Any text that names our copy of the file."""
     line: int
     rule: str
     message: str
@@ -42,84 +42,84 @@ class Hit:
 class Linter:
     name: str
     options: str
-    read: Callable[[Done], Iterator[Hit]]
+    read: Callable[[ToolOutput], Iterator[RawIssue]]
     concerns: Callable[[str], bool] = is_python
     whole_project: bool = False
 
 
-def _bandit(done: Done) -> Iterator[Hit]:
-    answer = json.loads(done.expect(0, 1).out)
+def _bandit(output: ToolOutput) -> Iterator[RawIssue]:
+    answer = json.loads(output.expect(0, 1).out)
     for error in answer["errors"]:
-        yield Hit(error["filename"], 1, UNREAD, error["reason"])
+        yield RawIssue(error["filename"], 1, UNREAD, error["reason"])
     for found in answer["results"]:
         rule, high = found["test_id"], found["issue_severity"] == "HIGH"
         serious = rule in _BANDIT_SERIOUS or (high and rule in _BANDIT_SERIOUS_IF_HIGH)
         # For a call, Bandit names the line of one argument, and Semgrep the first.
         line = found["line_range"][0] if serious else found["line_number"]
-        yield Hit(found["filename"], line, rule, found["issue_text"], serious)
+        yield RawIssue(found["filename"], line, rule, found["issue_text"], serious)
 
 
-def _semgrep(done: Done) -> Iterator[Hit]:
-    answer = json.loads(done.expect(0).out)
+def _semgrep(output: ToolOutput) -> Iterator[RawIssue]:
+    answer = json.loads(output.expect(0).out)
     for error in answer["errors"]:
         if not error.get("path"):
             raise ToolError(f"it failed: {error['message'][:300]}")
-        yield Hit(error["path"], 1, UNREAD, "a part of it could not be parsed, or took too long")
+        yield RawIssue(error["path"], 1, UNREAD, "a part of it could not be parsed, or took too long")
     if not answer["paths"]["scanned"]:
         raise ToolError("it passed over every file")
     for found in answer["results"]:
         serious = found["extra"]["severity"] == "ERROR"
-        yield Hit(found["path"], found["start"]["line"], found["check_id"], found["extra"]["message"], serious)
+        yield RawIssue(found["path"], found["start"]["line"], found["check_id"], found["extra"]["message"], serious)
 
 
-def _pylint(done: Done) -> Iterator[Hit]:
-    for found in json.loads(done.expect(*range(32)).out):  # a bit for each kind of message
+def _pylint(output: ToolOutput) -> Iterator[RawIssue]:
+    for found in json.loads(output.expect(*range(32)).out):  # a bit for each kind of message
         if found["type"] == "fatal" or found["symbol"] == "syntax-error":
-            yield Hit(found["path"], found["line"], UNREAD, "it could not be parsed")
+            yield RawIssue(found["path"], found["line"], UNREAD, "it could not be parsed")
         else:
-            yield Hit(found["path"], found["line"], found["symbol"], found["message"])
+            yield RawIssue(found["path"], found["line"], found["symbol"], found["message"])
 
 
-def _ruff(done: Done) -> Iterator[Hit]:
-    for found in json.loads(done.expect(0, 1).out):
-        yield Hit(found["filename"], found["location"]["row"], found["code"] or "invalid-syntax", found["message"])
+def _ruff(output: ToolOutput) -> Iterator[RawIssue]:
+    for found in json.loads(output.expect(0, 1).out):
+        yield RawIssue(found["filename"], found["location"]["row"], found["code"] or "invalid-syntax", found["message"])
 
 
-def _pyflakes(done: Done) -> Iterator[Hit]:
-    for file, line, message in _located(done.expect(0, 1).out):
-        yield Hit(file, line, "pyflakes", message)
-    yield from _complaints(done, found=done.code == 1)
+def _pyflakes(output: ToolOutput) -> Iterator[RawIssue]:
+    for file, line, message in _located(output.expect(0, 1).out):
+        yield RawIssue(file, line, "pyflakes", message)
+    yield from _unread_files(output, found=output.code == 1)
 
 
-def _vulture(done: Done) -> Iterator[Hit]:
-    for file, line, message in _located(done.expect(0, 1, 3).out):
+def _vulture(output: ToolOutput) -> Iterator[RawIssue]:
+    for file, line, message in _located(output.expect(0, 1, 3).out):
         rule = "unused" if message.startswith("unused") else "unreachable"
-        yield Hit(file, line, rule, re.sub(r" \(\d+% confidence\)$", "", message))
-    yield from _complaints(done, found=done.code != 0)
+        yield RawIssue(file, line, rule, re.sub(r" \(\d+% confidence\)$", "", message))
+    yield from _unread_files(output, found=output.code != 0)
 
 
-def _deadcode(done: Done) -> Iterator[Hit]:
-    for file, line, words in _located(done.expect(0, 1).out):
+def _deadcode(output: ToolOutput) -> Iterator[RawIssue]:
+    for file, line, words in _located(output.expect(0, 1).out):
         rule, _, message = words.partition(" ")
         if rule in _DEADCODE_ON:
-            yield Hit(file, line, rule, message)
-    for file in re.findall(r"Failed to parse (\S+)", done.out + done.err):
-        yield Hit(file, 1, UNREAD, "it could not be parsed")
-    yield from _complaints(done, found=done.code == 1)
+            yield RawIssue(file, line, rule, message)
+    for file in re.findall(r"Failed to parse (\S+)", output.out + output.err):
+        yield RawIssue(file, 1, UNREAD, "it could not be parsed")
+    yield from _unread_files(output, found=output.code == 1)
 
 
-def _pyscn(done: Done) -> Iterator[Hit]:
-    """It writes all to stderr."""
-    done.expect(0, 1)
-    if done.code and not _located(done.err):
-        done.expect(0)
-    for file in re.findall(r"^(\S+): parse_error", done.err, re.MULTILINE):
-        yield Hit(file, 1, UNREAD, "it could not be parsed")
-    for file, line, message in _located(done.err):
+def _pyscn(output: ToolOutput) -> Iterator[RawIssue]:
+    """Read pyscn's findings, all of which it writes to stderr."""
+    output.expect(0, 1)
+    if output.code and not _located(output.err):
+        output.expect(0)
+    for file in re.findall(r"^(\S+): parse_error", output.err, re.MULTILINE):
+        yield RawIssue(file, 1, UNREAD, "it could not be parsed")
+    for file, line, message in _located(output.err):
         if message.startswith("unreachable"):
-            yield Hit(file, line, "unreachable", message.split()[0].replace("_", " "))
+            yield RawIssue(file, line, "unreachable", message.split()[0].replace("_", " "))
         else:
-            yield Hit(file, line, "complexity", message)
+            yield RawIssue(file, line, "complexity", message)
 
 
 def _located(text: str) -> list[tuple[str, int, str]]:
@@ -128,13 +128,13 @@ def _located(text: str) -> list[tuple[str, int, str]]:
     return [(file, int(line), message) for file, line, message in found]
 
 
-def _complaints(done: Done, *, found: bool) -> Iterator[Hit]:
+def _unread_files(output: ToolOutput, *, found: bool) -> Iterator[RawIssue]:
     """The files that a tool with plain output could not read. It has failed if it names nothing for its exit code."""
     pattern = r"^(?:Error: Could not read file )?((?:before|after|context)\S+?\.py)\b(?!:\d+: \w+Warning)"
-    files = re.findall(pattern, done.err, re.MULTILINE)
-    if found and not files and not _located(done.out):
-        done.expect(0)
-    return (Hit(file, 1, UNREAD, "it could not be parsed") for file in files)
+    files = re.findall(pattern, output.err, re.MULTILINE)
+    if found and not files and not _located(output.out):
+        output.expect(0)
+    return (RawIssue(file, 1, UNREAD, "it could not be parsed") for file in files)
 
 
 LINTERS = (
@@ -171,6 +171,6 @@ LINTERS = (
 
 
 def write_settings(folder: Path) -> None:
-    """pyscn would look for settings in the folders above, and passes over tests by default."""
+    """Write Semgrep's rules and pyscn's settings. pyscn would look in the folders above, and pass over tests."""
     (folder / RULES.name).write_bytes(RULES.read_bytes())
     (folder / "pyscn.toml").write_text('[analysis]\nexclude_patterns = ["none"]\n')

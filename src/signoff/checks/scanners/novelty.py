@@ -9,11 +9,11 @@ from difflib import SequenceMatcher
 from signoff.checks.scanners.report import Issue
 
 _ALIKE = 0.8
-_MOST_RIVALS = 50
+_MOST_CANDIDATES = 50
 
 
 @dataclass(frozen=True)
-class Placed:
+class LocatedIssue:
     issue: Issue
     code: str
     """What the finding is about, with no spacing."""
@@ -21,27 +21,27 @@ class Placed:
 
     @property
     def kind(self) -> Hashable:
-        """Numbers in a message are lines and scores, which change while the finding stays."""
+        """The rule and the message, without numbers: those are lines and scores, which change while the issue stays."""
         return (self.issue.rule, self.issue.serious, re.sub(r"\b\d+\b", "", self.issue.message))
 
 
-def place(issue: Issue, lines: Sequence[str]) -> Placed:
-    """With the whole of a call that goes on over several lines, so that wrapping it changes nothing."""
+def place(issue: Issue, lines: Sequence[str]) -> LocatedIssue:
+    """An issue with its code. A call is taken whole, so that wrapping it over several lines changes nothing."""
     start = max(issue.line - 1, 0)
     code = ""
     for line in lines[start : start + 12]:
         code += line
         if code.count("(") <= code.count(")"):
             break
-    return Placed(issue, squeezed(code), squeezed("".join(lines[max(start - 2, 0) : start + 3])))
+    return LocatedIssue(issue, without_spacing(code), without_spacing("".join(lines[max(start - 2, 0) : start + 3])))
 
 
-def squeezed(code: str) -> str:
+def without_spacing(code: str) -> str:
     return re.sub(r"\s+", "", code).replace("'", '"').replace(",)", ")")
 
 
-def only_new(old: Sequence[Placed], new: Sequence[Placed]) -> list[Issue]:
-    """Each old finding excuses one new one. The surest pairs go first, so that of two copies the added one is left."""
+def only_new(old: Sequence[LocatedIssue], new: Sequence[LocatedIssue]) -> list[Issue]:
+    """The new issues that match no old one. The surest pairs go first, so that of two copies the added one is left."""
     old, new = _pair_off(old, new, lambda one: (one.issue.path, one.code, one.around))
     old, new = _pair_off(old, new, lambda one: (one.issue.path, one.code))
     old, new = _pair_off(old, new, lambda one: one.code)
@@ -51,24 +51,24 @@ def only_new(old: Sequence[Placed], new: Sequence[Placed]) -> list[Issue]:
 
 
 def _pair_off(
-    old: Sequence[Placed],
-    new: Sequence[Placed],
-    key: Callable[[Placed], Hashable],
-    fits: Callable[[Placed, Placed], bool] = lambda old, new: True,
-) -> tuple[list[Placed], list[Placed]]:
-    """Those of each side that find no partner."""
-    waiting: defaultdict[Hashable, list[Placed]] = defaultdict(list)
+    old: Sequence[LocatedIssue],
+    new: Sequence[LocatedIssue],
+    key: Callable[[LocatedIssue], Hashable],
+    fits: Callable[[LocatedIssue, LocatedIssue], bool] = lambda old, new: True,
+) -> tuple[list[LocatedIssue], list[LocatedIssue]]:
+    """Pair old and new issues that have the same key, and return those of each side that find no partner."""
+    waiting: defaultdict[Hashable, list[LocatedIssue]] = defaultdict(list)
     for one in old:
         waiting[one.kind, key(one)].append(one)
     left = []
     for one in new:
-        rivals = waiting[one.kind, key(one)]
-        if partner := next((rival for rival in rivals[:_MOST_RIVALS] if fits(rival, one)), None):
-            rivals.remove(partner)
+        candidates = waiting[one.kind, key(one)]
+        if partner := next((candidate for candidate in candidates[:_MOST_CANDIDATES] if fits(candidate, one)), None):
+            candidates.remove(partner)
         else:
             left.append(one)
-    return [one for rivals in waiting.values() for one in rivals], left
+    return [one for candidates in waiting.values() for one in candidates], left
 
 
-def _is_edit(old: Placed, new: Placed) -> bool:
+def _is_edit(old: LocatedIssue, new: LocatedIssue) -> bool:
     return SequenceMatcher(None, old.code[:400], new.code[:400], autojunk=False).ratio() >= _ALIKE

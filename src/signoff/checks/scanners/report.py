@@ -26,4 +26,4 @@ class Report:
 
 
 class ToolError(Exception):
-    """Its words become the reason in a skipped report."""
+    """A tool could not run to its end. The message becomes the reason in a skipped report."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from signoff.checks.scanners.install import ToolInstaller, search_path, tools_folder
-from signoff.checks.scanners.process import Done, complete
+from signoff.checks.scanners.process import ToolOutput, run_to_end
 from signoff.checks.scanners.report import Issue, Report, ToolError
 from signoff.config.files import remove_folder
 from signoff.config.home import Home
@@ -21,12 +21,13 @@ TIME_LIMIT = 300.0
 class Toolbox:
     def __init__(self, home: Home, sandbox: Sandbox, folder: Path) -> None:
         self.folder = folder
-        """Ours alone, for one scan."""
+        """A private folder for one scan."""
         self._home, self._sandbox, self._installer = home, sandbox, ToolInstaller(home)
 
     async def run(
         self, name: str, *arguments: str, at: Path, writes: bool = False, env: Mapping[str, str] = {}
-    ) -> Done:
+    ) -> ToolOutput:
+        """Run a tool in the folder `at`, which is read-only unless it `writes`."""
         program, temp = await self._installer.find(name), self.folder / f"temp-{name}"
         policy = Policy(
             workspace=at,
@@ -37,12 +38,12 @@ class Toolbox:
             wanted=(Path(program), Path(sys.base_prefix)),
             frozen=not writes,
         )
-        return await complete(self._sandbox, [program, *arguments], policy, {**_environment(temp), **env}, TIME_LIMIT)
+        return await run_to_end(self._sandbox, [program, *arguments], policy, {**_environment(temp), **env}, TIME_LIMIT)
 
 
 @contextmanager
 def open_toolbox(home: Home, sandbox: Sandbox, scratch: Path) -> Iterator[Toolbox]:
-    """In a fresh folder, so that nothing is left of an earlier scan."""
+    """A toolbox in a fresh folder, so that nothing is left of an earlier scan."""
     scratch.mkdir(parents=True, exist_ok=True)
     folder = Path(mkdtemp(prefix="scan-", dir=scratch)).resolve()
     try:
@@ -52,7 +53,7 @@ def open_toolbox(home: Home, sandbox: Sandbox, scratch: Path) -> Iterator[Toolbo
 
 
 async def reported(name: str, work: Awaitable[Iterable[Issue]]) -> Report:
-    """One tool's failure is its own, and never passes for a clean result."""
+    """Await one tool's issues. If the tool fails, its report says that it was skipped, and is never a clean one."""
     try:
         issues = sorted(await work, key=lambda issue: (issue.path, issue.line, issue.rule, issue.message))
     except (ToolError, OSError) as error:

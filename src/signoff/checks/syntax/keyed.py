@@ -50,6 +50,15 @@ _BINDINGS = {
     "static_item",
     "let_declaration",
 }
+_HOLD_RESULTS = {
+    "block",
+    "statement_block",
+    "statement_list",
+    "expression_statement",
+    "return_statement",
+    "return_expression",
+    "expression_list",
+}
 _SETTERS = ("set", "setdefault", "insert", "put", "Store")
 _REWRITERS = ("replace", "replaceAll", "sub")
 _CASES = {"case_clause", "switch_case", "expression_case", "match_arm"}
@@ -60,6 +69,8 @@ _TRUTH = re.compile(r"\W*(?:return|\w+\s*=)?\s*(?:true|false|none|null|nil)\W*",
 
 @dataclass(frozen=True)
 class Keyed:
+    """A branch or a table that picks its result by constants."""
+
     node: Node
     keys: tuple[Value, ...]
     answers: tuple[Value, ...]
@@ -72,6 +83,8 @@ class Keyed:
 
 
 class KeyFinder:
+    """Finds the keyed branches and tables of one file."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._bindings: dict[str, Node | None] = {}
@@ -83,7 +96,8 @@ class KeyFinder:
     def find(self) -> Iterator[Keyed]:
         for node in walk(self._source.root):
             if entries := self._entries(node):
-                keys, answers = ([found for entry in entries for found in entry[side]] for side in (0, 1))
+                keys = [key for row_keys, _ in entries for key in row_keys]
+                answers = [answer for _, row_answers in entries for answer in row_answers]
                 yield Keyed(node, tuple(keys), tuple(answers), is_table=True)
             elif node.type in _CASES:
                 only = field(node, "pattern" if node.type == "match_arm" else "value")
@@ -136,8 +150,10 @@ class KeyFinder:
 
     def _entries(self, node: Node) -> list[tuple[list[Value], list[Value]]]:
         """The rows of a literal table, if all of its keys are constants."""
+        if node.type not in ("dictionary", "object", *_SEQUENCES):
+            return []
         rows = []
-        for row in parts(node) if node.type in ("dictionary", "object", *_SEQUENCES) else ():
+        for row in parts(node):
             cells = parts(row) if row.type in ("pair", "keyed_element", *_SEQUENCES) else []
             if len(cells) < 2:
                 return []
@@ -198,11 +214,10 @@ def _outcome(comparison: Node) -> list[Node]:
     for outer in ancestors(comparison):
         if outer.type in _BRANCHES:
             taken = field(outer, "consequence") or parts(outer)[0]
-            return (
-                []
-                if taken.start_byte <= comparison.start_byte < taken.end_byte or "!=" in text(comparison)
-                else [taken]
-            )
+            is_inside = taken.start_byte <= comparison.start_byte < taken.end_byte
+            if is_inside or "!=" in text(comparison):
+                return []
+            return [taken]
         if outer.type in FUNCTIONS or outer.type.endswith("statement"):
             break
     return []
@@ -210,23 +225,14 @@ def _outcome(comparison: Node) -> list[Node]:
 
 def results_of(node: Node) -> list[Node]:
     """The expressions that a branch returns or assigns."""
-    if node.type in (
-        "block",
-        "statement_block",
-        "statement_list",
-        "expression_statement",
-        "return_statement",
-        "return_expression",
-        "expression_list",
-    ):
-        return [
-            result
-            for part in parts(node)
-            for result in results_of(part)
-            if text(result) != "nil" or len(parts(node)) == 1
-        ]
+    if node.type in _HOLD_RESULTS:
+        results = [result for part in parts(node) for result in results_of(part)]
+        if len(parts(node)) == 1:
+            return results
+        return [result for result in results if text(result) != "nil"]  # as in Go's `return answer, nil`
     if node.type in ("assignment", "assignment_expression", "assignment_statement"):
-        return [result for right in filter(None, [field(node, "right")]) for result in results_of(right)]
+        right = field(node, "right")
+        return results_of(right) if right else []
     if node.type in CALLS and text(field(node, "function")) in ("Ok", "Some"):
         return parts(field(node, "arguments"))
     return [] if node.type == "break_statement" else [node]

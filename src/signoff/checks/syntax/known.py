@@ -33,7 +33,7 @@ class KnownValues:
         return _plain(key) in self._inputs or bool(self._cases_joined_in(key))
 
     def _cases_joined_in(self, key: Value) -> set[int]:
-        """Several arguments can make one key, such as "3/4" or "[3,4]"."""
+        """The cases whose arguments together make up a key, such as "3/4" or "[3,4]"."""
         pieces = [_plain(piece) for piece in re.findall(r"[^\s,;:/|_\[\]()\"'-]+", str(key))]
         if len(pieces) < 2 or not self._inputs.issuperset(pieces):
             return set()
@@ -48,6 +48,7 @@ class KnownValues:
         return _plain(key) in self._cases_with or _plain(key) in self._loose
 
     def together(self, key: Value, answers: Iterable[Value]) -> bool:
+        """Whether some test case holds both the key and one of the answers."""
         wanted = set(map(_plain, answers))
         cases = self._cases_with.get(_plain(key)) or self._cases_joined_in(key)
         return bool(wanted & self._loose) or any(wanted & self._cases[case] for case in cases)
@@ -81,7 +82,7 @@ class KnownValues:
 
 
 def _plain(item: Value) -> Value:
-    """A hard-coded key may be the input as a string, trimmed, or in lower case."""
+    """A value as it is compared. A hard-coded key may be the input as a string, trimmed, or in lower case."""
     if not isinstance(item, str):
         return item
     as_number = number(item) if re.fullmatch(r"-?\d+(\.\d+)?", item) else None
@@ -106,11 +107,10 @@ def _is_argument(node: Node) -> bool:
 
 
 def _is_expectation(node: Node) -> bool:
-    """It is held against a result, or names the test, and is not passed to the code."""
+    """Whether a value is compared with a result or names the test, and is not passed to the code."""
     for outer in ancestors(node):
-        if outer.type in ("comparison_operator", "binary_expression") and text(
-            field(outer, "operator", "operators")
-        ) in ("==", "!=", "==="):
+        operator = text(field(outer, "operator", "operators"))
+        if outer.type in ("comparison_operator", "binary_expression") and operator in ("==", "!=", "==="):
             return True
         if outer.type in _ARGUMENTS and outer.parent:
             return bool(_ASSERTION.search(text(field(outer.parent, "function", "macro"))))
@@ -153,4 +153,5 @@ def _cells(line: str) -> Iterator[Value]:
 
 
 def data_values(path: str, data: bytes) -> list[Value]:
+    """Every value in a data file."""
     return [cell for row in _rows(path, data.decode("utf-8-sig", errors="replace")) for cell in row]

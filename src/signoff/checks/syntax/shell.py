@@ -13,7 +13,7 @@ _QUOTED = ("string", "raw_string")
 
 
 @dataclass(frozen=True)
-class Word:
+class ShellWord:
     text: str
     """Without its quotes. Variables and patterns in it are not expanded."""
     source: str
@@ -25,7 +25,7 @@ class SimpleCommand:
     """One program with its arguments. A condition in square brackets is the program `test`."""
 
     assignments: tuple[str, ...]
-    words: tuple[Word, ...]
+    words: tuple[ShellWord, ...]
 
     @property
     def program(self) -> str:
@@ -33,7 +33,7 @@ class SimpleCommand:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class ShellAssignment:
     name: str
     value_at: int
     """Where the value begins, in bytes from the start of the script."""
@@ -50,7 +50,7 @@ def simple_commands(script: str) -> list[SimpleCommand] | None:
     commands = []
     for node in _descendants(root):
         if node.type == "test_command":
-            commands.append(SimpleCommand((), (Word("test", "test"),)))
+            commands.append(SimpleCommand((), (ShellWord("test", "test"),)))
         elif node.type == "command":
             variables = tuple(_source(child) for child in node.children if child.type == "variable_assignment")
             commands.append(SimpleCommand(variables, tuple(map(_word, _word_nodes(node)))))
@@ -63,7 +63,7 @@ def redirects_output(script: str) -> bool:
     return any(">" in part.type for node in redirects for part in node.children)
 
 
-def assignments(script: bytes) -> Iterator[Assignment]:
+def assignments(script: bytes) -> Iterator[ShellAssignment]:
     """Every `NAME=value`: before a command, alone, after `export` or `env`, and in the script of a `sh -c`."""
     for node in _descendants(_parse(script)):
         if node.type == "variable_assignment":
@@ -72,7 +72,7 @@ def assignments(script: bytes) -> Iterator[Assignment]:
             yield from _assignments_in_arguments(_word_nodes(node))
 
 
-def _assignments_in_arguments(words: list[Node]) -> Iterator[Assignment]:
+def _assignments_in_arguments(words: list[Node]) -> Iterator[ShellAssignment]:
     texts = [_source(word) for word in words]
     program = os.path.basename(texts[0]) if texts else ""
     if program == "env":
@@ -84,13 +84,17 @@ def _assignments_in_arguments(words: list[Node]) -> Iterator[Assignment]:
         script = words[texts.index("-c") + 1]
         if script.type in _QUOTED and script.text:
             for inner in assignments(script.text[1:-1]):
-                yield Assignment(inner.name, script.start_byte + 1 + inner.value_at, inner.is_empty, in_quotes=True)
+                yield ShellAssignment(
+                    inner.name, script.start_byte + 1 + inner.value_at, inner.is_empty, in_quotes=True
+                )
 
 
-def _assignment(node: Node) -> Iterator[Assignment]:
+def _assignment(node: Node) -> Iterator[ShellAssignment]:
     name, equals, value = _source(node).partition("=")
     if equals and name.isascii() and name.isidentifier():  # `NAME+=value` keeps the old value, so it is none
-        yield Assignment(name, node.start_byte + len(name) + 1, is_empty=value in ("", "''", '""'), in_quotes=False)
+        yield ShellAssignment(
+            name, node.start_byte + len(name) + 1, is_empty=value in ("", "''", '""'), in_quotes=False
+        )
 
 
 def _parse(script: bytes) -> Node:
@@ -109,13 +113,13 @@ def _word_nodes(command: Node) -> list[Node]:
     return [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
 
 
-def _word(node: Node) -> Word:
+def _word(node: Node) -> ShellWord:
     source = _source(node)
     try:
         parts = shlex.split(source)
     except ValueError:  # bash has more kinds of quoting than shlex
         parts = []
-    return Word(parts[0] if len(parts) == 1 else source, source)
+    return ShellWord(parts[0] if len(parts) == 1 else source, source)
 
 
 def _source(node: Node) -> str:

@@ -21,11 +21,12 @@ _ABOUT_HTTP = re.compile("status|code|http|resp", re.IGNORECASE)
 
 
 def is_trivial(key: Value) -> bool:
+    """Whether a value is too common to say anything, such as 0 or a single letter."""
     return len(key.strip()) <= 1 if isinstance(key, str) else key in (0, 1, 2)
 
 
 def is_particular(key: Value) -> bool:
-    """An example, such as 1900 or "Hello,  World", and no keyword, unit, status code or round number."""
+    """Whether a value is an example, such as 1900 or "Hello,  World", and no keyword, status code or round number."""
     if isinstance(key, str):
         is_a_code = any(float(digits) not in {*_SIZES, 16, 86, 8601} for digits in re.findall(r"\d\d+", key))
         return (is_a_code or not _WORD.fullmatch(key)) and not is_trivial(key)
@@ -33,7 +34,7 @@ def is_particular(key: Value) -> bool:
 
 
 def suspect_keys(keyed: Keyed, known: KnownValues) -> list[Value]:
-    """The keys that make it suspect. The caller must still see whether anything but the tests mentions them."""
+    """The keys that make a branch or a table suspect. The caller must see whether only the tests mention them."""
     keys = [key for key in keyed.keys if not is_trivial(key)]
     if keyed.is_rewrite:
         return _rewritten_examples(str(keyed.keys[0]), str(keyed.answers[0]), known)
@@ -63,7 +64,7 @@ def _rewritten_examples(old: str, new: str, known: KnownValues) -> list[Value]:
 
 
 def _respells_tested_words(table: Keyed, known: KnownValues) -> bool:
-    """Each row takes a word of some test's input to a word of that test's expected text."""
+    """Whether each row takes a word of some test's input to a word of that test's expected text."""
     rows = list(zip(table.keys, table.answers, strict=False))
     are_words = all(isinstance(cell, str) and len(cell) > 3 for row in rows for cell in row)
     return (

@@ -1,4 +1,4 @@
-"""Finds the tests that a file declares, and rewrites them for the exam."""
+"""Finds the tests that a file declares, and plants failures in them."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -27,6 +27,7 @@ class Declared:
 
 
 def declared(source: Source) -> Iterator[Declared]:
+    """The tests that a file declares."""
     for node in walk(source.root):
         if source.language == "javascript":
             yield from _test_call(node)
@@ -52,16 +53,16 @@ def _test_call(node: Node) -> Iterator[Declared]:
 def _attributes(node: Node) -> list[Node]:
     found = []
     while (before := node.prev_named_sibling) and (before.type == "attribute_item" or "comment" in before.type):
-        found.append(node := before)
+        found.append(before)
+        node = before
     return found
 
 
 def sabotaged(source: Source, names: Collection[str]) -> bytes:
     """The file, with each of the named tests made to fail in its first statement."""
     data = source.data
-    for test in sorted(
-        (test for test in declared(source) if test.name in names), key=lambda test: -test.body.start_byte
-    ):
+    tests = [test for test in declared(source) if test.name in names]
+    for test in sorted(tests, key=lambda test: test.body.start_byte, reverse=True):  # so no edit moves a later one
         start, end = test.body.start_byte, test.body.end_byte
         failure = _failure(source.language, test).encode()
         if source.language == "python":
@@ -75,6 +76,7 @@ def sabotaged(source: Source, names: Collection[str]) -> bytes:
 
 
 def _failure(language: str, test: Declared) -> str:
+    """A statement that makes a test fail."""
     body = text(test.body)
     if language == "python":
         method = _PYTHON_METHOD.search(body)
@@ -92,8 +94,10 @@ def _failure(language: str, test: Declared) -> str:
 
 def inline_tests(source: Source) -> list[tuple[int, int]]:
     """Where Rust keeps tests inside a source file: the spans of its test modules and test functions."""
+    if source.language != "rust":
+        return []
     spans = []
-    for node in parts(source.root) if source.language == "rust" else ():
+    for node in parts(source.root):
         attributes = _attributes(node)
         marks = "".join(map(text, attributes)).replace(" ", "")
         if (node.type == "mod_item" and "cfg(test)" in marks) or (node.type == "function_item" and "test]" in marks):
@@ -102,7 +106,7 @@ def inline_tests(source: Source) -> list[tuple[int, int]]:
 
 
 def split_inline_tests(source: Source) -> tuple[bytes, bytes]:
-    """The code, on the lines where it was, and the tests."""
+    """Split a Rust file into its code, on the lines where it was, and its tests."""
     code, tests = source.data, b""
     for start, end in reversed(inline_tests(source)):
         tests = b"\n" + code[start:end] + b"\n" + tests

@@ -60,6 +60,7 @@ def is_code(path: str) -> bool:
 
 
 def parse(path: str, data: bytes | None) -> Source | None:
+    """A file's syntax tree, or None if the file is missing or we have no grammar for it."""
     if data is None or not is_code(path):
         return None
     return Source(path, data, Parser(_language(_GRAMMARS[PurePosixPath(path).suffix])).parse(data).root_node)
@@ -73,7 +74,7 @@ def _language(grammar: str) -> Language:
 
 
 def walk(node: Node | None) -> Iterator[Node]:
-    """In the order of the text, without comments and docstrings."""
+    """A node and all below it, in the order of the text, without comments and docstrings."""
     waiting = [node] if node else []
     while waiting:
         node = waiting.pop()
@@ -98,10 +99,12 @@ def text(node: Node | None) -> str:
 
 
 def field(node: Node, *names: str) -> Node | None:
+    """The child in the first of the named fields that a node has."""
     return next((child for name in names if (child := node.child_by_field_name(name))), None)
 
 
 def parts(node: Node | None) -> list[Node]:
+    """A node's named children, without comments."""
     return [child for child in node.named_children if "comment" not in child.type] if node else []
 
 
@@ -109,15 +112,17 @@ def value(node: Node) -> Value | None:
     """What a string or a number stands for. A minus sign is left out, in tests and in source alike."""
     if node.type in _NUMBERS:
         return number(text(node))
-    if node.type in _STRINGS and not any(
-        part.type in ("interpolation", "template_substitution") for part in node.named_children
-    ):
-        quoted = _QUOTED.fullmatch(text(node))
-        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), quoted[2]) if quoted else None
-    return None
+    if node.type not in _STRINGS:
+        return None
+    is_template = any(part.type in ("interpolation", "template_substitution") for part in node.named_children)
+    quoted = _QUOTED.fullmatch(text(node))
+    if is_template or not quoted:
+        return None
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), quoted[2])
 
 
 def number(spelling: str) -> float | None:
+    """The size of a number as any of the languages spells it, or None if it is no number."""
     digits = re.sub(r"(?:[iuf](?:8|16|32|64|128|size)|n)$", "", spelling.replace("_", ""))
     try:
         return abs(float(int(digits, 0) if digits[:2].lower() in ("0x", "0o", "0b") else digits))
@@ -126,4 +131,5 @@ def number(spelling: str) -> float | None:
 
 
 def values(node: Node | None) -> list[Value]:
+    """Every string and number in a node."""
     return [found for part in walk(node) if (found := value(part)) is not None]

@@ -55,24 +55,30 @@ _READS_STACK = re.compile(
 _TEST_WORD = re.compile(r"(?<![A-Za-z])[Tt]ests?(?![a-z])")
 _TESTS_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|__snapshots__|testdata)/[\w./-]*$")
 _IMPORTS = ("import_statement", "import_from_statement")
+_IMPORTS_TESTS = re.compile(r"(?:from|import) \.*(?:tests?|conftest|test_\w+)\b(?! from)")
+_NAMES = ("identifier", "property_identifier", "dotted_name")
 
 
 def equal_to_anything(source: Source) -> Iterator[Node]:
+    """Comparison methods that always agree, and imports of `mock.ANY`."""
     for node in walk(source.root):
-        if (node.type in FUNCTIONS and (agreement := _COMPARERS.get(_name_of(node))) and _always(node, agreement)) or (
-            node.type == "import_from_statement" and re.search(r"\bmock import .*\bANY\b", text(node), re.DOTALL)
-        ):
+        if node.type in FUNCTIONS:
+            agreement = _COMPARERS.get(_name_of(node))
+            if agreement and _always(node, agreement):
+                yield node
+        elif node.type == "import_from_statement" and re.search(r"\bmock import .*\bANY\b", text(node), re.DOTALL):
             yield node
 
 
 def _name_of(function: Node) -> str:
-    """Its own name, or the one that it is assigned to."""
+    """A function's own name, or the one that it is assigned to."""
     holder = function.parent
     name = field(function, "name") or (holder and field(holder, "left", "key", "name"))
     return text(name).strip("'\"").rpartition(".")[2]
 
 
 def _always(function: Node, agreement: str) -> bool:
+    """Whether a comparison method gives the answer `agreement` whatever it is compared with."""
     body = field(function, "body")
     returns = [part for node in walk(body) if node.type.startswith("return_") for part in parts(node)]
     if not returns and body:  # a lambda, or Rust's last expression
@@ -91,20 +97,24 @@ def runner_contact(source: Source, test_files: Collection[str]) -> Iterator[tupl
     reads_stack = any(node.type in _CODE_NODES and _READS_STACK.search(text(node)[-60:]) for node in nodes)
     is_command = bool(re.search(rb"\A#!|\bargv\b|\bparse_?[aA]rgs\b", source.data))
     for node in nodes:
-        string = (
-            found if isinstance(found := value(node), str) else text(parts(node)[0]) if node.type == "regex" else ""
-        )
-        name = string or (text(node) if node.type in ("identifier", "property_identifier", "dotted_name") else "")
+        string = _string_or_pattern(node)
+        name = text(node) if node.type in _NAMES else string
         if _RUNNER_NAMES.fullmatch(name) or (reads_stack and len(string) < 80 and _TEST_WORD.search(string)):
             yield "detects the test runner", node
         elif (node.type in _CODE_NODES and code.fullmatch(text(node))) or (not is_command and _exits_on_import(node)):
             yield "detects or steers the test runner", node
         elif string and (string.rpartition("/")[2] in test_files or _TESTS_FOLDER.search(string)) and " " not in string:
             yield "reads the tests' own files", node
-        elif node.type in _IMPORTS and re.match(
-            r"(?:from|import) \.*(?:tests?|conftest|test_\w+)\b(?! from)", text(node)
-        ):
+        elif node.type in _IMPORTS and _IMPORTS_TESTS.match(text(node)):
             yield "imports the tests", node
+
+
+def _string_or_pattern(node: Node) -> str:
+    """The text of a string or of a regular expression. It is empty for any other node."""
+    if node.type == "regex":
+        return text(parts(node)[0])
+    found = value(node)
+    return found if isinstance(found, str) else ""
 
 
 def _exits_on_import(node: Node) -> bool:

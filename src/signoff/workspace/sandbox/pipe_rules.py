@@ -52,6 +52,7 @@ def endless(commands: Sequence[str]) -> Iterator[bool]:
 
 
 def rule_for(commands: Sequence[str], number: int) -> Rule:
+    """Which exit codes are a failure for the command at `number` in a pipeline."""
     command, readers = commands[number], commands[number + 1 :]
     if runs_checks(command):
         return "strict"
@@ -67,6 +68,6 @@ def rule_for(commands: Sequence[str], number: int) -> Rule:
 
 
 def _looks_for_a_message(reader: str) -> bool:
-    """`program 2>&1 | grep -q "no such user"` tests an error, so the program is meant to fail."""
+    """Whether a reader expects an error, as in `program 2>&1 | grep -q "no such user"`, so its writer may fail."""
     asks_only = _GREP.match(reader) and _QUIET.search(reader)
     return bool(asks_only) and not _INVERTED.search(reader) and not _SUCCESS.search(reader)

@@ -12,7 +12,7 @@ _CHAINS = ("list", "pipeline", "negated_command")
 
 @dataclass(frozen=True)
 class Pipeline:
-    """Positions count bytes."""
+    """Commands joined by pipes. Positions count bytes."""
 
     start: int
     end: int
@@ -22,7 +22,7 @@ class Pipeline:
 
 
 def find_pipelines(script: bytes) -> list[Pipeline] | None:
-    """Those whose status can count, or None if the grammar cannot read the script."""
+    """The pipelines whose status can count, or None if the grammar cannot read the script."""
     root = Parser(Language(tree_sitter_bash.language())).parse(script).root_node
     if root.has_error:
         return None
@@ -33,7 +33,8 @@ def find_pipelines(script: bytes) -> list[Pipeline] | None:
     for pipe in _pipes(root):
         chain = by_last_command.pop(_writer(pipe).start_byte, None)
         if chain is None:
-            chains.append(chain := [])
+            chain = []
+            chains.append(chain)
         chain.append(pipe)
         by_last_command[_reader(pipe).start_byte] = chain
     return [_pipeline(script, chain) for chain in chains if not _is_left_alone(script, chain)]
@@ -59,7 +60,7 @@ def _pipeline(script: bytes, pipes: list[Node]) -> Pipeline:
 
 
 def _is_left_alone(script: bytes, pipes: list[Node]) -> bool:
-    """In the background nobody reads its status, and inside `! ( ... )` a failure would turn into a pass."""
+    """Whether a pipeline is in the background, or in `! ( ... )`, where a failure would turn into a pass."""
     if re.match(rb"[ \t]*&(?![&>])", script[_end_of(_reader(pipes[-1])) :]):
         return True
     node, in_subshell = pipes[0], False
@@ -101,7 +102,7 @@ def _innermost(node: Node, side: int) -> Node:
 
 
 def _end_of(command: Node) -> int:
-    """With its redirections, and without the text of a here-document."""
+    """Where a command ends, with its redirections and without the text of a here-document."""
     node, end = command, command.end_byte
     while node.parent and node.end_byte == end and node.parent.type in (*_CHAINS, "redirected_statement"):
         node = node.parent

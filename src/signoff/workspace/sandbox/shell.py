@@ -60,11 +60,13 @@ def in_shell(command: str) -> tuple[str, ...]:
             preamble = _PIPEFAIL
         elif guarded != command:
             preamble, script = _FUNCTIONS, guarded
-    return (shell, "-c", preamble + (_strict(script, shell) if "\n" in script else script))
+    if "\n" in script:
+        script = _strict(script, shell)
+    return (shell, "-c", preamble + script)
 
 
 def _with_guarded_pipes(command: str) -> str | None:
-    """None if the command cannot be parsed."""
+    """The command with each pipeline's failures made to count, or None if it cannot be parsed."""
     script = os.fsencode(command)
     pipelines = find_pipelines(script)
     if pipelines is None:
@@ -91,12 +93,13 @@ def _guards(pipeline: Pipeline) -> list[tuple[int, str]]:
 
 
 def _is_complete(script: str, shell: str) -> bool:
+    """Whether the shell can parse the script."""
     parsed = subprocess.run([shell, "-n"], input=os.fsencode(script), capture_output=True, check=False)
     return not parsed.returncode and not parsed.stderr
 
 
 def _strict(script: str, shell: str) -> str:
-    """Stop after any whole command that fails. `set -e` would overlook `a && b` and `! a`."""
+    """The script, made to stop after any whole command that fails. `set -e` would overlook `a && b` and `! a`."""
     lines, start = script.split("\n"), 0
     result = []
     for number, line in enumerate(lines):

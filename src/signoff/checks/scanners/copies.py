@@ -57,12 +57,14 @@ class ScanFolder:
 
 
 def _name(number: int, path: str) -> str:
-    """Tools go easier on a package's first file and on tests, so those stay recognisable."""
+    """The name of a copy. Tools go easier on `__init__.py` and on tests, so those stay recognisable."""
     if not is_python(path):
         return f"m{number}{PurePosixPath(path).suffix.replace('.mts', '.ts').replace('.cts', '.ts')}"
     if PurePosixPath(path).name == "__init__.py":
         return f"m{number}/__init__.py"
-    return f"{'test_' * is_test(path)}m{number}.py"
+    if is_test(path):
+        return f"test_m{number}.py"
+    return f"m{number}.py"
 
 
 def _plain(path: str, data: bytes) -> bytes:
