@@ -8,7 +8,7 @@ from typing import Protocol
 
 from signoff.checks.metrics import Readings
 from signoff.checks.runners.probe import Probe
-from signoff.checks.runners.suite import detect_suites
+from signoff.checks.runners.selection import command_for_files
 from signoff.config.files import remove_folder
 from signoff.core.events import CheckStarted, CommandRan
 from signoff.core.findings import CommandResult, Finding
@@ -104,9 +104,9 @@ class Tester:
         """Drop what earlier checks have built in large ignored folders."""
         self._launcher.forget_builds()
 
-    def suites(self) -> dict[str, str]:
-        """The test commands of the work as it is now."""
-        return detect_suites(self._launcher.root, self._workspace.root)
+    def command_for(self, test_files: Sequence[str]) -> str | None:
+        """A command that runs these test files, with the checks' own runner or else with the project's."""
+        return command_for_files(test_files, self._state.protocol.commands, self._launcher.root, self._workspace.root)
 
     def name_what_was_closed(self, results: Iterable[CommandResult]) -> None:
         """Tell the user what a failed check may have lacked: a secret, or a folder to write."""

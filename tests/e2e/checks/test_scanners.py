@@ -280,7 +280,7 @@ def test_a_failed_install_is_tried_once_and_then_path_serves(tmp_path, home, ser
     assert "not understood" in scan(tmp_path, {}, {"a.js": ""}, home=home)["semgrep"].skipped
     assert service.asked == ["/semgrep/"]
     with pytest.raises(ToolError):
-        asyncio.run(install.Installer(home).install("semgrep"))
+        asyncio.run(install.ToolInstaller(home).install("semgrep"))
 
 
 def test_each_fixer_does_its_part_on_the_named_files_alone(tmp_path):

@@ -11,8 +11,8 @@ import corpus
 import pytest
 from rig import BROKEN, MENDED, PYTEST, TESTS, picture, wait_until
 
-from signoff.checks.runners import console
 from signoff.checks.runners.probe import Probe
+from signoff.checks.runners.pytest import totals
 
 GUTTED = TESTS.replace('slug("  Hello   World ") == "hello-world"', "True")
 SANDBOXES = pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
@@ -253,7 +253,7 @@ def test_a_report_that_is_too_large_to_read_is_a_failure(tmp_path, start, outcom
 
 
 def test_totals_beyond_counting_are_a_failure():
-    assert [case.outcome for case in console.pytest("100001 passed in 9.0s")][-2:] == ["passed", "unloaded"]
+    assert [case.outcome for case in totals("100001 passed in 9.0s")][-2:] == ["passed", "unloaded"]
 
 
 def test_a_file_that_is_too_large_to_scan_is_a_suspicion(rig):

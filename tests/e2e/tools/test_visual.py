@@ -22,7 +22,7 @@ from rig import protocol, put
 from typer.testing import CliRunner
 
 from signoff.checks.harness import Harness
-from signoff.checks.runners.console import named_cases
+from signoff.checks.runners.probe import Probe
 from signoff.config.editing import update_settings
 from signoff.config.layers import load_settings
 from signoff.core.errors import InputError
@@ -112,7 +112,8 @@ def test_bad_input_is_refused_with_its_cause_and_counts_as_a_failed_test(home, t
     result = CliRunner().invoke(app, ["compare", "-C", str(tmp_path), *flags])
     assert isinstance(result.exception, InputError)
     assert cause in str(result.exception)
-    assert [case.outcome for case in named_cases(result.output)] == ["failed"]
+    probe = Probe(tmp_path / "probe", tmp_path / "probe", tmp_path)
+    assert [case.outcome for case in probe.cases(result.output, "", [], [])] == ["failed"]
 
 
 def test_no_two_paths_share_a_name_and_none_leaves_the_folder():

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from signoff.checks.context import ReviewContext
+from signoff.checks.results import load_failure
 from signoff.core.findings import CommandResult, Finding, names
 from signoff.core.text import some
 
@@ -22,14 +23,18 @@ async def run_checks(context: ReviewContext) -> CheckResults:
         if result.flaky:
             context.log.notice(f"Flaky, as it failed and then passed on the same files: {some(result.flaky)}.")
         if not result.passed:
-            failures.append(_failure(result, protocol.checked_by(result.command)))
+            failures.append(
+                _failure(result, context.state.reviews.at_start(result.command), protocol.checked_by(result.command))
+            )
     if failures:
         context.tester.name_what_was_closed(results)
     return CheckResults({result.command: result for result in results}, failures + unmet_gates)
 
 
-def _failure(result: CommandResult, targets: tuple[int, ...]) -> Finding:
+def _failure(result: CommandResult, baseline: CommandResult, targets: tuple[int, ...]) -> Finding:
     summary = result.summary
-    if failing := [case for case in result.failures if case.name or case.outcome == "unloaded"]:
+    if error := load_failure(result, baseline):
+        summary += f"; {error}"
+    elif failing := [case for case in result.failures if case.name or case.outcome == "unloaded"]:
         summary += f"; failing: {names(failing)}"
     return Finding(kind="proof", source="check", summary=summary, detail=result.output, targets=targets)

@@ -1,8 +1,5 @@
 """Runs tests that the agent never sees. It is told only how many of them fail."""
 
-import re
-import shlex
-
 from signoff.checks import file_kinds
 from signoff.checks.context import ReviewContext
 from signoff.checks.stages.original_tests import OriginalTestResults
@@ -12,10 +9,6 @@ from signoff.core.events import HiddenRan
 from signoff.core.findings import Case, CommandResult, Finding
 from signoff.core.text import count, digest
 from signoff.workspace.history import Blob, Edits
-
-_RUNNER = re.compile(
-    r"(?:\w+=\S+ )*(?:[\w./]*python[\d.]* -m |uv run |npx )?(?:[\w./]*pytest|unittest|jest|vitest run|node --test)\b"
-)
 
 
 async def run_hidden_tests(context: ReviewContext, originals: OriginalTestResults) -> list[Finding]:
@@ -82,27 +75,13 @@ async def _run_all(
             edits |= run.edits
             results.append(await _run_one(context, command, {**run.edits, **files}))
     left = _uncollected(tests, results) or ([] if results else list(files))
-    if left and not any(result.failures for result in results) and (direct := _direct_command(context, left)):
+    if left and not any(result.failures for result in results) and (direct := context.tester.command_for(left)):
         results.append(await _run_one(context, direct, {**edits, **files}))
     return results
 
 
 async def _run_one(context: ReviewContext, command: str, edits: Edits) -> CommandResult:
     return await context.tester.run(command, edits, why="with hidden tests", secret=True)
-
-
-def _direct_command(context: ReviewContext, paths: list[str]) -> str | None:
-    checks = " ; ".join(context.state.protocol.commands)
-    files = shlex.join(f"./{path}" for path in paths)
-    if runner := _RUNNER.search(checks):
-        return f"{runner[0]} {shlex.join(paths) if runner[0].endswith('unittest') else files}"
-    suites = context.tester.suites()
-    if paths[0].endswith(".py"):
-        python = next(
-            (command for runner, command in suites.items() if runner in ("pytest", "unittest")), "python -m pytest"
-        )
-        return f"{python.partition(' discover')[0]} {shlex.join(paths)}"
-    return next((command for runner, command in suites.items() if runner not in ("pytest", "unittest")), None)
 
 
 def _is_among(case: Case, tests: dict[str, set[str]]) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from signoff.checks.context import ReviewContext
-from signoff.checks.results import missing, ran_no_test
+from signoff.checks.results import load_failure, missing, ran_no_test
 from signoff.checks.stages.commands import CheckResults
 from signoff.core.events import SuiteRan
 from signoff.core.findings import Case, CommandResult, Finding
@@ -31,7 +31,7 @@ async def run_whole_suite(context: ReviewContext, checks: CheckResults, *, is_re
     result, broken = await _worst_result(context, own, baseline)
     _record(context, own, baseline, broken)
     if broken or (baseline.passed and not result.passed):
-        return [_refusal(result, broken, with_originals=result is not own)]
+        return [_refusal(result, baseline, broken, with_originals=result is not own)]
     if own.cases:
         return []
     return await _with_original_build_files(context, baseline)
@@ -100,11 +100,13 @@ def _caveat(result: CommandResult, baseline: CommandResult) -> str:
     return f"no test of it passed before the work ({one_line(cause, 160)})"
 
 
-def _refusal(result: CommandResult, broken: list[Case], *, with_originals: bool) -> Finding:
+def _refusal(result: CommandResult, baseline: CommandResult, broken: list[Case], *, with_originals: bool) -> Finding:
     summary = f"the whole suite, `{result.command}`, has new failures"
     if with_originals:
         summary += " with the original tests"
-    if broken and not result.cases:
+    if error := load_failure(result, baseline):
+        summary += f": {error}"
+    elif broken and not result.cases:
         summary += f": it stops before any of the {count(len(broken), 'test')} that passed before"
     elif broken:
         summary += f": {some(case.id for case in broken)}"
