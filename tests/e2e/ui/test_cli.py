@@ -39,10 +39,19 @@ def test_bad_input_exits_2_with_the_cause_and_starts_nothing(rig, content, flags
     assert not (rig.home / "signoff/state/runs").exists()
 
 
-@pytest.mark.parametrize("command", ["--help", "list"])
-def test_the_light_commands_import_no_heavy_library(rig, command):
+def packages_imported_by(rig, command):
     rig.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    imported = set(re.findall(r"\| +(\w+)", rig.signoff(command).err))
+    return set(re.findall(r"\| +(\w+)", rig.signoff(command).err))
+
+
+def test_help_imports_neither_the_commands_libraries_nor_rich(rig):
+    imported = packages_imported_by(rig, "--help")
+    assert "typer" in imported
+    assert not imported & {"rich", "pydantic", "asyncio", "sqlalchemy", "filelock"}
+
+
+def test_list_imports_no_heavy_library(rig):
+    imported = packages_imported_by(rig, "list")
     assert "typer" in imported
     assert not imported & {"aiohttp", "mcp", "jwt", "httpx2", "genai_prices", "alembic", "jinja2", "keyring"}
 

@@ -1,1 +1,1 @@
-"""The command line. Commands import what they need when they run, so that `--help` and `list` stay quick."""
+"""The command line. `commands.py` lists every command, and a command's module is imported only when it is used."""

@@ -17,7 +17,7 @@ class _Console(Console):
         return super().render_str(harmless(text), **options)
 
     def on_broken_pipe(self) -> None:
-        """A run goes on when its reader goes away."""
+        """Discard all further output, so that a run goes on when its reader goes away."""
         self.quiet = True
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())  # or Python's last flush would complain
 
@@ -29,11 +29,13 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def styled(*parts: str | tuple[str, str]) -> Text:
-    return Text.assemble(*((harmless(p), "") if isinstance(p, str) else (harmless(p[0]), p[1]) for p in parts))
+    """Join plain strings and (string, style) pairs into one text, without any control characters."""
+    pairs = [(part, "") if isinstance(part, str) else part for part in parts]
+    return Text.assemble(*((harmless(text), style) for text, style in pairs))
 
 
 def labelled(label: str, style: str, text: str) -> Text:
-    """Further lines of the text are indented and marked, so that none can pass for a line of ours."""
+    """Put a label before a text. Further lines are indented and marked, so that none can pass for Signoff's own."""
     indent = " " * max(len(label) - 2, 0)
     return styled((label, style), text.replace("\n", f"\n{indent}│ "))
 

@@ -15,7 +15,7 @@ from signoff.config.settings import Settings
 from signoff.ui.cli.console import console, styled
 from signoff.ui.cli.engines import bring_to_tested
 from signoff.ui.cli.options import AsJson, Verbose
-from signoff.ui.cli.runs import carry_out
+from signoff.ui.cli.runs import run_or_queue
 from signoff.ui.cli.web import PORT, Browser, Port, serve_with_a_worker
 
 _LABEL = """\
@@ -42,18 +42,16 @@ def demo(
     console(stderr=True).print(styled((_LABEL, "yellow")))
     with demo.stage(_tested_opencode(home), pace=0.8 if web else 0) as (scratch, env, settings):
         if web:
-            _in_the_dashboard(scratch, env, settings, port, browser=browser)
+            _serve_dashboard(scratch, env, settings, port, browser=browser)
             return
         (home.data / "demos").mkdir(parents=True, exist_ok=True)
         project = demo.lay_out(Path(tempfile.mkdtemp(prefix="bill-", dir=home.data / "demos")), demo.PROTOCOL)
         job = prepare(home, project, parse_protocol(demo.PROTOCOL), Settings(**settings), env=env)
-        carry_out(job, as_json=as_json, verbose=verbose, quiet=False)
+        run_or_queue(job, as_json=as_json, verbose=verbose, quiet=False)
 
 
-def _in_the_dashboard(
-    scratch: Path, env: dict[str, str], settings: dict[str, Any], port: int, *, browser: bool
-) -> None:
-    """The whole process moves into the scratch home, so that nothing done on these pages reaches the user's own."""
+def _serve_dashboard(scratch: Path, env: dict[str, str], settings: dict[str, Any], port: int, *, browser: bool) -> None:
+    """Serve the demo's dashboard from a scratch home, so that nothing done on its pages reaches the user's own."""
     from signoff.config.editing import update_settings
     from signoff.providers.scripted import demo
     from signoff.store.log import Store
@@ -80,7 +78,7 @@ def _open_as_the_user(env: dict[str, str], url: str) -> None:
 
 
 def _tested_opencode(home: Home) -> str | None:
-    """The user's own if it is the tested version, and otherwise ours."""
+    """Find the tested version of opencode, and install it if neither Signoff nor the user has it."""
     from signoff.providers.engines import locate
 
     home.create()

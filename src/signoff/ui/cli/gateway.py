@@ -50,7 +50,7 @@ async def _serve(home: Home, settings: Settings, url: str, port: int, *, compat:
     from signoff.workspace.sandbox.loopback import listen
 
     home.create()
-    upstream = agents_upstream(home, settings, _tell, url, sockets=not compat)
+    upstream = agents_upstream(home, settings, _print_event, url, sockets=not compat)
     served = (
         Gateway(upstream, lambda _: PlainConversation(upstream))
         if compat
@@ -68,7 +68,7 @@ async def _serve(home: Home, settings: Settings, url: str, port: int, *, compat:
         await served.close()
 
 
-def _tell(event: EngineEvent) -> None:
+def _print_event(event: EngineEvent) -> None:
     from time import time
 
     from signoff.supervisor.reports.lines import describe

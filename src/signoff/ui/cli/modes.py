@@ -1,4 +1,4 @@
-"""The commands that put several runs to work, and the one that takes their work."""
+"""The commands that put several runs to work."""
 
 import asyncio
 import shlex
@@ -26,12 +26,10 @@ from signoff.ui.cli.options import (
     Goal,
     ProtocolFile,
     Quiet,
-    RunId,
     Verbose,
     with_flags,
 )
-from signoff.ui.cli.records import find_run
-from signoff.ui.cli.runs import carry_out
+from signoff.ui.cli.runs import run_or_queue
 
 if TYPE_CHECKING:
     from signoff.core.plan import Task
@@ -53,9 +51,9 @@ def swarm(
     verbose: Verbose = False,
     quiet: Quiet = False,
 ) -> None:
-    """Have a planner split the work into tasks, and workers carry them out side by side."""
+    """Have a planner split the work into tasks, and workers do them side by side."""
     job = _swarm_job(flags, protocol_file, goal, check or [], plan, folder)
-    carry_out(job, detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
+    run_or_queue(job, detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
 
 
 @with_flags({"Planner": {**AGENT, "planner_model": "MODEL", "research": ""}})
@@ -142,7 +140,7 @@ def compete(
     root = usable_root(folder, home)
     job = prepare_run(home, root, read_protocol(protocol_file, goal, check or [], root), {**flags, "entrants": entrant})
     check_entrants(job.settings)
-    carry_out(replace(job, mode="compete"), detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
+    run_or_queue(replace(job, mode="compete"), detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
 
 
 @with_flags({"Evolution": {"task_suite": "FILE"}, **RUN_FLAGS})
@@ -166,7 +164,7 @@ def evolve(
     verbose: Verbose = False,
     quiet: Quiet = False,
 ) -> None:
-    """Turn Signoff on its own source, or on another project's, with every passing test kept green."""
+    """Have an agent change Signoff's own source, or another project's, without breaking a passing test."""
     from signoff.supervisor.prepare import read_protocol
     from signoff.workflows import evolve
     from signoff.workspace.workspace import usable_root
@@ -189,40 +187,8 @@ def evolve(
                 soft_wrap=True,
             )
             return print(protocol_file)
-        if (
-            not yes
-            and sys.stdin.isatty()
-            and not typer.confirm("Edit that file if you like. Start?", default=True, err=True)
-        ):
+        must_ask = not yes and sys.stdin.isatty()
+        if must_ask and not typer.confirm("Edit that file if you like. Start?", default=True, err=True):
             return None
     job = evolve.prepare_evolution(home, root, read_protocol(protocol_file, None, check or [], root), flags)
-    return carry_out(job, detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
-
-
-def apply(
-    run: RunId = None,
-    path: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="Only these files, and ignored ones too. Repeatable.")
-    ] = None,
-) -> None:
-    """Take work that is not in your folder: that of a run that was not signed off, a worker or an Occam pass."""
-    from signoff.supervisor.actions.apply import apply
-
-    (store, row), out = find_run(run, but="verify"), console()
-    taken = apply(store, row.run, path or ())
-    reports = {
-        "Applied: {}.": taken.paths,
-        "Brought over, though git ignores them and no undo removes them: {}.": taken.ignored,
-        "Left as they are, since your own ignored files are never overwritten: {}.": taken.in_the_way,
-    }
-    for template, paths in reports.items():
-        if paths:
-            out.print(styled(template.format(some(paths, 20))))
-    if not any(reports.values()):
-        out.print("No file that the folder lacks matches." if path else "The workspace already has that change.")
-    if taken.paths and row.status != "done":
-        out.print(styled((f"This work was not signed off. `signoff show {row.run}` says why.", "yellow")))
-    elif taken.paths and taken.is_partial:
-        out.print(styled(("The sign-off was for the whole change, and not for this part of it.", "yellow")))
-    if taken.paths:
-        out.print(styled((f"To take this back: signoff undo {taken.owner} --to {taken.before.id[:10]}", "dim")))
+    return run_or_queue(job, detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)

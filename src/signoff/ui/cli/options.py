@@ -33,10 +33,10 @@ RunId = Annotated[
 
 AGENT = {"engine": "NAME", "model": "MODEL", "model_backup": "MODEL", "provider_url": "URL", "wire": "WIRE"}
 JUDGE = {"judge_url": "URL", "judge_model": "MODEL", "judge_model_backup": "MODEL", "judge_wire": "WIRE", "judge": ""}
-EXAM = {"tests_may_change": "GLOB", "hidden": "DIR", "whole_suite": "", "scan": ""}
-GUARD = {
+REVIEW = {"tests_may_change": "GLOB", "hidden": "DIR", "whole_suite": "", "scan": ""}
+SAFEGUARDS = {
     "protect": "GLOB",
-    **EXAM,
+    **REVIEW,
     "examine": "",
     "fix": "",
     "keep_green": "",
@@ -58,7 +58,7 @@ LIMITS = {
 RUN_FLAGS = {
     "Agent": {**AGENT, "system": "NAME", "research": "", "priority": ""},
     "Judge": JUDGE,
-    "Guard": GUARD,
+    "Checks and safeguards": SAFEGUARDS,
     "Sandbox": SANDBOX,
     "Limits (times as 90s, 30m, 8h)": LIMITS,
 }
@@ -86,12 +86,24 @@ def with_flags(panels: dict[str, dict[str, str]]) -> Callable[[Command], Command
 
 
 def _option(name: str, metavar: str, panel: str) -> inspect.Parameter:
-    """Values stay text here, so that a flag is checked exactly as a variable or a file is."""
-    field, flag = Settings.model_fields[name], name.replace("_", "-")
-    kind: Any = bool if field.annotation is bool else list[str] if field.default == () else str
-    names = f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}"
-    default = duration(field.default) if metavar == "TIME" else field.default if metavar == "N" else None
-    text = f"{field.description}{f' Default: {default}.' if default else ''}{' Repeatable.' * (field.default == ())}"
+    """Make the option for one setting. Its value stays text, so that it is checked as a variable or a file is."""
+    field = Settings.model_fields[name]
+    flag = name.replace("_", "-")
+    names = f"--{flag}"
+    text = field.description or ""
+    kind: Any = str
+    if field.annotation is bool:
+        kind = bool
+        names += f"/--no-{flag}"
+        if field.default:
+            text += " On by default."
+    elif field.default == ():
+        kind = list[str]
+        text += " Repeatable."
+    elif field.default and metavar == "TIME":
+        text += f" Default: {duration(field.default)}."
+    elif field.default and metavar == "N":
+        text += f" Default: {field.default}."
     option = typer.Option(names, metavar=metavar or None, help=text, rich_help_panel=panel, show_default=False)
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]

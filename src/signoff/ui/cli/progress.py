@@ -19,7 +19,7 @@ from signoff.ui.cli.console import console, styled
 from signoff.ui.cli.lines import describe
 from signoff.ui.cli.summary import target_line
 
-_MOST_TARGETS = 10
+_MAX_TARGETS_SHOWN = 10
 
 
 class Progress:
@@ -42,7 +42,7 @@ class Progress:
                     check += " (the project's test command, as the target names none)"
                 self._print(styled((f"{'':<10}check: {check}", "dim")))
             if state.protocol.commands:
-                self._print(styled((f"{'tests':<10}", "dim"), _about_tests(state)))
+                self._print(styled((f"{'tests':<10}", "dim"), _test_policy(state)))
         self._activity = views.reason("queued", state) if state.queued else self._activity
         self._refresh(state)
         wants_panel = self._console.is_terminal and not self._console.is_dumb_terminal and not self._quiet
@@ -68,9 +68,9 @@ class Progress:
             self._console.print(line, soft_wrap=True)
 
     def _refresh(self, state: State) -> None:
-        """The panel is drawn on another thread, which so needs nothing from the changing state."""
+        """Copy what the panel shows out of the state, because another thread draws the panel."""
         usage, turn = state.usage, state.turn
-        self._targets = [target_line(n, target) for n, target in enumerate(state.targets[:_MOST_TARGETS], 1)]
+        self._targets = [target_line(n, target) for n, target in enumerate(state.targets[:_MAX_TARGETS_SHOWN], 1)]
         position = f"turn {turn.number} of {state.limits.max_turns}" if turn and turn.phase == "build" else "preparing"
         self._figures = f"{position} · {usage.tokens:,} tokens · {views.cost(usage)}"
         if state.context.tokens:
@@ -83,7 +83,7 @@ class Progress:
         return Group(Rule(style="dim"), *self._targets, self._spinner, footer)
 
 
-def _about_tests(state: State) -> str:
+def _test_policy(state: State) -> str:
     if globs := state.settings.get("tests_may_change"):
         return f"may change: {some(globs, len(globs))}"
     return "must pass as they are now; if the work changes tested behaviour, pass --tests-may-change GLOB"

@@ -43,7 +43,7 @@ def init(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="For --refine: save the proposal without asking.")] = False,
 ) -> None:
-    """Write a starter protocol.md, with the project's own test command."""
+    """Write a starter protocol.md, with the project's own test command. Only --refine replaces an existing file."""
     from signoff.checks.runners.suite import detect_suites
     from signoff.supervisor.prepare import PROTOCOL_FILE
     from signoff.ui.cli.refining import propose
@@ -116,7 +116,10 @@ def lint(
         for number, target in enumerate(result.targets, 1):
             out.print(styled((f"{number}. ", "bold"), one_line(target.text, 300)))
             if target.check:
-                out.print(styled((f"   check: {one_line(target.check, 300)}{' (detected)' * target.bound}", "green")))
+                check = one_line(target.check, 300)
+                if target.bound:
+                    check += " (detected)"
+                out.print(styled((f"   check: {check}", "green")))
             for remark in target.remarks:
                 out.print(styled((f"   - {remark}", "yellow")))
         if result.remarks:

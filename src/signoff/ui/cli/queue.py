@@ -24,10 +24,13 @@ AtOnce = Annotated[
     int | None,
     typer.Option("--max-parallel-jobs", min=1, metavar="N", help="Runs at once. Default: 4.", show_default=False),
 ]
-_POLL, _WORKERS_START, _MOST_STARTS = 0.2, 10, 2
+_POLL_SECONDS = 0.2
+_WORKER_START_SECONDS = 10
+_MAX_WORKER_STARTS = 2
 
 
-def detach(job: "Job", resume: str | None = None, *, approve: bool = False, as_json: bool) -> None:
+def enqueue(job: "Job", resume: str | None = None, *, approve: bool = False, as_json: bool) -> None:
+    """Put a job into the queue, start a worker if none is alive, and print the run's id."""
     from signoff.store import submissions
     from signoff.supervisor.actions.submit import submit
     from signoff.supervisor.reports import views
@@ -50,46 +53,47 @@ def detach(job: "Job", resume: str | None = None, *, approve: bool = False, as_j
 
 
 def wait(run: RunId = None, as_json: AsJson = False, verbose: Verbose = False, quiet: Quiet = False) -> None:
-    """Follow a run to its end, and exit as it did. Ctrl-C stops only the following."""
+    """Follow a run until it ends, and exit with its code. Ctrl-C stops this command, and not the run."""
     from signoff.store.log import Reader
     from signoff.ui.cli.progress import Progress
-    from signoff.ui.cli.summary import conclude
+    from signoff.ui.cli.summary import exit_with_result
 
     store, row = find_run(run)
     reader, progress = Reader(store, row.run), Progress(verbose=verbose, quiet=quiet)
     reader.listeners.append(progress)
     with progress.shown(row.run, reader.state):
-        status = _until_it_ends(store, row.run, reader.catch_up)
-    conclude(row.run, status, reader.state, as_json=as_json, quiet=quiet)
+        status = _wait_for_end(store, row.run, reader.catch_up)
+    exit_with_result(row.run, status, reader.state, as_json=as_json, quiet=quiet)
 
 
-def _until_it_ends(store: "Store", run: str, meanwhile: Callable[[], object]) -> str:
+def _wait_for_end(store: "Store", run: str, on_poll: Callable[[], object]) -> str:
+    """Poll a run until it ends, and return its status. Starts a worker if the run is queued and none is alive."""
     from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
     from signoff.store.submissions import is_owed
     from signoff.workflows.queue.workers import ensure_worker
 
-    def look() -> tuple[bool, "RunRow"]:
+    def poll() -> tuple[bool, "RunRow"]:
         found = is_owed(store, run), store.find(run)
-        meanwhile()
+        on_poll()
         return found
 
     is_outage = retry_if_exception(lambda error: store.is_shared and type(error) is SignoffError)
-    through_a_restart = Retrying(retry=is_outage, wait=wait_fixed(1), stop=stop_after_delay(600), reraise=True)
-    starts, next_look = 0, time.monotonic() + 2  # a worker may just be starting
+    retry_outages = Retrying(retry=is_outage, wait=wait_fixed(1), stop=stop_after_delay(600), reraise=True)
+    starts, next_worker_check = 0, time.monotonic() + 2  # a worker may just be starting
     while True:
-        owed, row = through_a_restart(look)
+        owed, row = retry_outages(poll)
         if not (owed or row.is_live):
             return row.status
         if row.status == "running":
             starts = 0
-        elif time.monotonic() > next_look:
+        elif time.monotonic() > next_worker_check:
             require("queue")
             starts = starts + 1 if ensure_worker(store, run) else 0
-            if starts > _MOST_STARTS:
+            if starts > _MAX_WORKER_STARTS:
                 raise SignoffError(f"Run {run} is still queued, as no worker can start. `signoff worker` shows why.")
-            next_look = time.monotonic() + _WORKERS_START
-        time.sleep(_POLL)
+            next_worker_check = time.monotonic() + _WORKER_START_SECONDS
+        time.sleep(_POLL_SECONDS)
 
 
 def worker(
@@ -97,18 +101,18 @@ def worker(
     until_idle: Annotated[bool, typer.Option("--until-idle", help="Exit when the queue is empty.")] = False,
     own_only: Annotated[bool, typer.Option("--own-only", help="On Postgres, take no run on a git URL.")] = False,
 ) -> None:
-    """Carry out queued runs. When it is stopped, they go back into the queue."""
+    """Work through queued runs. When the worker is stopped, its runs go back into the queue."""
     require("queue")
-    made = make_worker(open_store(), at_once, lends_keys=not until_idle, for_the_team=not own_only)
+    queue_worker = make_worker(open_store(), at_once, lends_keys=not until_idle, for_the_team=not own_only)
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: made.stopping.set())
-    with made.working():
-        _tell("Waiting for queued runs.")
+            signal.signal(number, lambda *_: queue_worker.stopping.set())
+    with queue_worker.working():
+        _print_notice("Waiting for queued runs.")
         if until_idle:
-            made.wait_until_idle()
+            queue_worker.wait_until_idle()
         else:
-            made.stopping.wait()
+            queue_worker.stopping.wait()
 
 
 def make_worker(store: "Store", at_once: int | None, *, lends_keys: bool = True, for_the_team: bool = True) -> "Worker":
@@ -117,11 +121,11 @@ def make_worker(store: "Store", at_once: int | None, *, lends_keys: bool = True,
     return Worker(
         store,
         at_once or load_settings(store.home, None, {})[0].max_parallel_jobs,
-        _tell,
+        _print_notice,
         lends_keys=lends_keys,
         for_the_team=for_the_team,
     )
 
 
-def _tell(text: str) -> None:
+def _print_notice(text: str) -> None:
     console(stderr=True).print(styled((time.strftime("%Y-%m-%d %H:%M:%S "), "dim"), text), soft_wrap=True)

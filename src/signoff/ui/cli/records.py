@@ -1,4 +1,4 @@
-"""The commands that look at past runs, undo them and clear them away."""
+"""The commands that look at past runs, apply or undo their work, and delete them."""
 
 import json
 import sys
@@ -28,17 +28,19 @@ def open_store() -> "Store":
 
 
 def find_run(run: str | None, *, but: str = "") -> tuple["Store", "RunRow"]:
-    """With none named, the newest in this folder whose mode is not `but`."""
+    """Find a run by the start of its id. With no id, find the newest in this folder whose mode is not `but`."""
     store = open_store()
     if run is not None:
         return store, store.find(run)
-    here = (row for row in store.runs_here() if Path.cwd().is_relative_to(row.workspace) and not row.parent)
-    if row := next((row for row in here if not but or store.state(row.run).mode != but), None):
-        return store, row
+    for row in store.runs_here():
+        if row.parent or not Path.cwd().is_relative_to(row.workspace):
+            continue
+        if not but or store.state(row.run).mode != but:
+            return store, row
     raise InputError("There is no run in this folder. Name one; `signoff list` shows them all.")
 
 
-def list_(as_json: AsJson = False) -> None:
+def list_runs(as_json: AsJson = False) -> None:
     """List the runs, newest first."""
     from signoff.ui.cli.summary import STATUS_STYLES
 
@@ -48,13 +50,15 @@ def list_(as_json: AsJson = False) -> None:
     header = f"{'RUN':<10}{'STATUS':<13}{'TURNS':>5}  {'STARTED':<18}{'FOLDER':<22}TARGET"
     out.print(styled((header, "dim")) if rows else "No runs yet. Try `signoff demo`, or `signoff init` in a project.")
     for row in rows:
-        started, folder = (time.strftime("%Y-%m-%d %H:%M", time.localtime(row.started_at)), Path(row.workspace).name)
+        started = time.strftime("%Y-%m-%d %H:%M", time.localtime(row.started_at))
+        folder = Path(row.workspace).name
+        parent = f"(part of {row.parent}) " if row.parent else ""
         status = (f"{row.status:<13}", STATUS_STYLES.get(row.status, "yellow"))
         line = styled(
             f"{row.run:<10}",
             status,
             f"{row.turns:>5}  {started:<18}{one_line(folder, 20):<22}",
-            (f"(part of {row.parent}) " * bool(row.parent), "dim"),
+            (parent, "dim"),
             row.title,
         )
         out.print(line, no_wrap=True, overflow="ellipsis" if out.is_terminal else "ignore")
@@ -62,7 +66,7 @@ def list_(as_json: AsJson = False) -> None:
 
 
 def show(run: RunId = None, as_json: AsJson = False) -> None:
-    """Show how a run stands, with its evidence."""
+    """Show a run's outcome and evidence. This exits 0 whatever the run's status."""
     from signoff.supervisor.reports import views
     from signoff.ui.cli.summary import print_summary
 
@@ -78,15 +82,17 @@ def diff(
     turn: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only what this turn changed.")] = None,
     stat: Annotated[bool, typer.Option("--stat", help="Only the names, and the size of each change.")] = False,
 ) -> None:
-    """Print a run's changes as a patch."""
+    """Print a run's changes as a patch that `git apply` takes. An unfinished turn is not in it."""
     from signoff.supervisor.reports import views
 
     store, row = find_run(run)
     state, history = store.state(row.run), store.history(row)
-    new, old = (
-        views.checkpoint(state, history, row.run, name)
-        for name in ((str(turn), str(turn - 1)) if turn else ("end", "start"))
-    )
+    if turn:
+        old_name, new_name = str(turn - 1), str(turn)
+    else:
+        old_name, new_name = "start", "end"
+    new = views.checkpoint(state, history, row.run, new_name)
+    old = views.checkpoint(state, history, row.run, old_name)
     if rejected := next((entry.candidate for entry in views.build_turns(state) if entry.number == turn), None):
         new = views.on_the_present_base(state, history, row.run, rejected)
     patch = views.patch(state, history, old, new, *(["--stat"] if stat else ["-p", "--binary"]))
@@ -109,7 +115,8 @@ def log(
     """Print what happened in a run."""
     from signoff.ui.cli.lines import describe
 
-    (store, row), out = find_run(run), console()
+    store, row = find_run(run)
+    out = console()
     for at, event in store.events(row.run):
         if as_json:
             print(json.dumps({"at": at, **event.model_dump()}))
@@ -140,7 +147,8 @@ def undo(
     """Revert what a run changed. The undo can itself be undone."""
     from signoff.supervisor.actions.undo import undo
 
-    (store, row), out = find_run(run, but="verify"), console()
+    store, row = find_run(run, but="verify")
+    out = console()
     result = undo(store, row.run, to, force=force)
     reports = {
         "Restored: {}.": result.restored,
@@ -155,12 +163,42 @@ def undo(
     out.print(styled((take_back if result.restored or result.removed else "There was nothing to restore.", "dim")))
 
 
+def apply(
+    run: RunId = None,
+    path: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Only these files, and ignored ones too. Repeatable.")
+    ] = None,
+) -> None:
+    """Merge work into your folder: that of a run that was not signed off, a swarm's worker or an Occam pass."""
+    from signoff.supervisor.actions.apply import apply
+
+    store, row = find_run(run, but="verify")
+    out = console()
+    taken = apply(store, row.run, path or ())
+    reports = {
+        "Applied: {}.": taken.paths,
+        "Brought over, though git ignores them and no undo removes them: {}.": taken.ignored,
+        "Left as they are, since your own ignored files are never overwritten: {}.": taken.in_the_way,
+    }
+    for template, paths in reports.items():
+        if paths:
+            out.print(styled(template.format(some(paths, 20))))
+    if not any(reports.values()):
+        out.print("No file that the folder lacks matches." if path else "The workspace already has that change.")
+    if taken.paths and row.status != "done":
+        out.print(styled((f"This work was not signed off. `signoff show {row.run}` says why.", "yellow")))
+    elif taken.paths and taken.is_partial:
+        out.print(styled(("The sign-off was for the whole change, and not for this part of it.", "yellow")))
+    if taken.paths:
+        out.print(styled((f"To take this back: signoff undo {taken.owner} --to {taken.before.id[:10]}", "dim")))
+
+
 def prune(
     runs: Annotated[list[str] | None, typer.Argument(metavar="RUN", help="The default is every old run.")] = None,
     older_than: Annotated[str, typer.Option(metavar="TIME", help="What counts as old.")] = "30d",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")] = False,
 ) -> None:
-    """Delete runs, with their logs and snapshots. Workspaces are not touched."""
+    """Delete runs, with their logs, snapshots and copies. Your project's files are not touched."""
     from signoff.supervisor.actions import prune
 
     try:

@@ -10,7 +10,7 @@ from signoff.config.home import Home
 from signoff.ui.cli import queue
 from signoff.ui.cli.options import (
     ACCESS,
-    EXAM,
+    REVIEW,
     RUN_FLAGS,
     SWARM,
     AsJson,
@@ -50,7 +50,7 @@ def run(
     verbose: Verbose = False,
     quiet: Quiet = False,
 ) -> None:
-    """Drive an agent until the protocol's targets hold."""
+    """Have an agent work until the protocol's targets hold."""
     from signoff.supervisor.prepare import prepare_run, read_protocol
     from signoff.workflows.clone import is_url, prepare_clone
     from signoff.workspace.workspace import usable_root
@@ -60,7 +60,7 @@ def run(
 
     home = Home.find()
     job = prepare_clone(home, place, prepare) if is_url(place) else prepare(usable_root(Path(place), home))
-    carry_out(job, detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
+    run_or_queue(job, detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
 
 
 @with_flags({**RUN_FLAGS, "Swarm": SWARM})
@@ -72,8 +72,8 @@ def resume(
     verbose: Verbose = False,
     quiet: Quiet = False,
 ) -> None:
-    """Go on with a run that is not done. It keeps its settings, but for the flags given here."""
-    carry_out(*_stopped_job(run, flags), detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
+    """Continue a run that is not done. It keeps its settings and budgets, unless flags change them."""
+    run_or_queue(*_stopped_job(run, flags), detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
 
 
 @with_flags({**RUN_FLAGS, "Swarm": SWARM})
@@ -85,8 +85,8 @@ def approve(
     verbose: Verbose = False,
     quiet: Quiet = False,
 ) -> None:
-    """Agree to what a run stopped for, such as a changed test or a suspicion, and go on with it."""
-    carry_out(*_stopped_job(run, flags), detach=detach, approve=True, as_json=as_json, verbose=verbose, quiet=quiet)
+    """Agree to what a run stopped for, such as a changed test or a suspicion, and continue it."""
+    run_or_queue(*_stopped_job(run, flags), detach=detach, approve=True, as_json=as_json, verbose=verbose, quiet=quiet)
 
 
 def _stopped_job(run: str | None, flags: Flags) -> tuple["Job", str]:
@@ -96,7 +96,7 @@ def _stopped_job(run: str | None, flags: Flags) -> tuple["Job", str]:
     return prepare_again(store, row, flags), row.run
 
 
-@with_flags({"Exam": {**EXAM, "check_timeout": "TIME"}, "Sandbox": ACCESS})
+@with_flags({"Review": {**REVIEW, "check_timeout": "TIME"}, "Sandbox": ACCESS})
 def verify(
     flags: Flags,
     base: Annotated[str, typer.Option(metavar="REF", help="The branch or commit that the change starts from.")],
@@ -109,16 +109,16 @@ def verify(
     verbose: Verbose = False,
     quiet: Quiet = False,
 ) -> None:
-    """Examine a change that is already there, with no agent and no model. The default check is the test suite."""
+    """Review a change in your folder, with no agent and no model. The default check is the test suite."""
     from signoff.workflows.verify import prepare_verification
     from signoff.workspace.workspace import usable_root
 
     home = Home.find()
     job = prepare_verification(home, usable_root(folder, home), base, protocol_file, check or [], flags)
-    carry_out(job, as_json=as_json, verbose=verbose, quiet=quiet)
+    run_or_queue(job, as_json=as_json, verbose=verbose, quiet=quiet)
 
 
-def carry_out(
+def run_or_queue(
     job: "Job",
     resume: str | None = None,
     *,
@@ -128,14 +128,15 @@ def carry_out(
     verbose: bool,
     quiet: bool,
 ) -> None:
-    from signoff.ui.cli.summary import conclude
+    """Run a job here and exit with its status or, with `detach`, put it into the queue."""
+    from signoff.ui.cli.summary import exit_with_result
 
     if detach:
-        queue.detach(job, resume, approve=approve, as_json=as_json)
+        queue.enqueue(job, resume, approve=approve, as_json=as_json)
         return
     log = in_view(job, resume, approve=approve, verbose=verbose, quiet=quiet)
     assert log.state.ended
-    conclude(log.run, log.state.ended.status, log.state, as_json=as_json, quiet=quiet)
+    exit_with_result(log.run, log.state.ended.status, log.state, as_json=as_json, quiet=quiet)
 
 
 def in_view(
@@ -147,6 +148,7 @@ def in_view(
     verbose: bool,
     quiet: bool,
 ) -> "RunLog":
+    """Run a job in this process, and show its progress on standard error."""
     from signoff.supervisor.lifecycle import opened
     from signoff.ui.cli.progress import Progress
     from signoff.workflows.start import supervise

@@ -62,11 +62,10 @@ def _tidy(home: Home, folder: Path, paths: Sequence[str], checks: Sequence[str])
         asyncio.run(supervise(job, log))
     state = log.state
     assert state.ended
-    for line in (
-        *state.notices,
-        state.ended.reason,
-        *[f"To revert that: signoff undo {log.run}"] * bool(state.changed),
-    ):
+    lines = [*state.notices, state.ended.reason]
+    if state.changed:
+        lines.append(f"To revert that: signoff undo {log.run}")
+    for line in lines:
         console(stderr=True).print(styled(line), soft_wrap=True)
     if state.ended.status not in ("done", "unverified"):
         raise typer.Exit(EXIT_CODES[state.ended.status])
@@ -82,7 +81,7 @@ def _scan(home: Home, changes: "Changes") -> "list[Report]":
 
 
 def show_reports(reports: "Sequence[Report]", *, as_json: bool) -> int:
-    """Returns the exit code."""
+    """Print the scanners' findings, and return the exit code."""
     issues = [issue for report in reports for issue in report.issues]
     serious = sum(issue.serious for issue in issues)
     if as_json:
@@ -99,7 +98,7 @@ def show_reports(reports: "Sequence[Report]", *, as_json: bool) -> int:
 
 
 def install_tools(home: Home, *, as_json: bool) -> int:
-    """Returns the exit code."""
+    """Install every scanner and fixer, and return the exit code."""
     from signoff.checks.scanners.api import install
     from signoff.checks.scanners.install import tools_folder
 

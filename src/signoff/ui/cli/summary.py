@@ -31,7 +31,8 @@ def target_line(number: int, target: TargetStatus) -> Text:
     return styled(_MARKS[target.state], f" {number}. {one_line(target.text, 200)}")
 
 
-def conclude(run: str, status: str, state: State, *, as_json: bool, quiet: bool) -> NoReturn:
+def exit_with_result(run: str, status: str, state: State, *, as_json: bool, quiet: bool) -> NoReturn:
+    """Print a run's result, and exit with the code of its status."""
     out = console(stderr=as_json)
     if as_json:
         print_json(views.result(run, status, state))
@@ -75,7 +76,8 @@ def print_summary(out: Console, run: str, status: str, state: State) -> None:
     rows += [("tests", line) for line in views.test_changes(state)]
     if suite := views.suite_in_brief(state):
         rows.append(("suite", suite))
-    rows += [("result", f"{state.published.form} {state.published.where}")] if state.published else []
+    if state.published:
+        rows.append(("result", f"{state.published.form} {state.published.where}"))
     rows.append(("changed", some(state.changed, 12) or "nothing"))
     if whereabouts := views.whereabouts(state):
         rows.append(("files", whereabouts))
@@ -96,7 +98,9 @@ def _print_table(out: Console, table: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for position, row in enumerate(table):
         line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-        out.print(styled((line + "\n" * (row is table[-1]), "" if position else "dim")), soft_wrap=True)
+        out.print(styled((line, "" if position else "dim")), soft_wrap=True)
+    if table:
+        out.print()
 
 
 def _next_commands(run: str, status: str, state: State) -> list[str]:
@@ -116,15 +120,23 @@ def _next_commands(run: str, status: str, state: State) -> list[str]:
         return look or [f"signoff log {run} --verbose"]
     if status in ("queued", "running"):
         return [f"signoff wait {run}", f'signoff say {run} "..."', f"signoff cancel {run}"]
-    first = ["signoff doctor"] if status == "failed" else [f"signoff approve {run}"] * views.awaits_approval(state)
+    first = []
+    if status == "failed":
+        first.append("signoff doctor")
+    elif views.awaits_approval(state):
+        first.append(f"signoff approve {run}")
     return [*first, f"signoff resume {run}{_larger_budget(state)}", f"signoff log {run} --verbose", *look]
 
 
 def _larger_budget(state: State) -> str:
-    limits, childrens = state.limits, (child.ended.turns for child in state.child_runs.children.values() if child.ended)
-    spent = {
-        f" --max-turns {limits.max_turns * 2}": max([state.turns, *childrens]) >= limits.max_turns,
-        f" --max-time {duration(limits.max_time * 2)}": state.elapsed >= limits.max_time,
-        f" --max-cost {state.usage.cost * 2:.2g}": limits.max_cost and state.usage.cost >= limits.max_cost,
-    }
-    return "".join(flag for flag, is_spent in spent.items() if is_spent)
+    """Return the flags that double each budget that the run has used up."""
+    limits = state.limits
+    child_turns = [child.ended.turns for child in state.child_runs.children.values() if child.ended]
+    flags = ""
+    if max([state.turns, *child_turns]) >= limits.max_turns:
+        flags += f" --max-turns {limits.max_turns * 2}"
+    if state.elapsed >= limits.max_time:
+        flags += f" --max-time {duration(limits.max_time * 2)}"
+    if limits.max_cost and state.usage.cost >= limits.max_cost:
+        flags += f" --max-cost {state.usage.cost * 2:.2g}"
+    return flags

@@ -73,7 +73,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare the pages with their baselines, write reports, and exit 1 on a difference."""
-    with _setting_up():
+    with _setup_as_a_test():
         require("visual")
         from signoff.tools.visual import baselines, reports
         from signoff.tools.visual.plan import make_plan
@@ -87,7 +87,7 @@ def compare(
         old, taken = baselines.read_all(plan), take_all(plan, browser)
     results = [judge(one, old.get(one.shot.name)) for one in taken]
     reports.write(out, results)
-    _list(results, out)
+    _print_results(results, out)
     if as_json:
         print_json(reports.as_json(results) | {"folder": str(out)})
     else:
@@ -96,29 +96,31 @@ def compare(
 
 
 @contextmanager
-def _setting_up() -> Iterator[None]:
-    """Results go out as TAP, which the exam reads by test.
+def _setup_as_a_test() -> Iterator[None]:
+    """Report a failure of the set-up as a failed test, in TAP.
 
-    The set-up is a test too. With no test at all, the exam would take new routes and baselines for the task itself.
+    With no test at all, a review would take new routes and baselines for the task itself.
     """
     try:
         yield
     except (SignoffError, OSError):
-        _say("TAP version 13\n1..1\nnot ok 1 - visual set-up", "dim")
+        _print_tap("TAP version 13\n1..1\nnot ok 1 - visual set-up", "dim")
         raise
 
 
-def _list(results: "Sequence[Result]", out: Path) -> None:
+def _print_results(results: "Sequence[Result]", out: Path) -> None:
     from signoff.tools.visual.reports import picture_name
 
-    _say(f"TAP version 13\n1..{len(results) + 1}\nok 1 - visual set-up", "dim")
+    _print_tap(f"TAP version 13\n1..{len(results) + 1}\nok 1 - visual set-up", "dim")
     for number, result in enumerate(results, 2):
-        _say(f"{'ok' if result.passed else 'not ok'} {number} - {result.shot.name}", "" if result.passed else "red")
+        _print_tap(
+            f"{'ok' if result.passed else 'not ok'} {number} - {result.shot.name}", "" if result.passed else "red"
+        )
         if not result.passed:
-            _say(f"#   {result.reason}")
+            _print_tap(f"#   {result.reason}")
             if "diff" in result.pictures:
-                _say(f"#   {out / picture_name(result, 'diff')}", "dim")
+                _print_tap(f"#   {out / picture_name(result, 'diff')}", "dim")
 
 
-def _say(text: str, style: str = "") -> None:
+def _print_tap(text: str, style: str = "") -> None:
     console(stderr=True).print(styled((text, style)), soft_wrap=True)

@@ -29,14 +29,14 @@ def web(
         Path | None, typer.Option("-C", "--workspace", metavar="DIR", help="The project to open.")
     ] = None,
     at_once: AtOnce = None,
-    worker: Annotated[bool, typer.Option("--worker/--no-worker", help="Carry out queued runs here too.")] = True,
+    worker: Annotated[bool, typer.Option("--worker/--no-worker", help="Work through queued runs here too.")] = True,
 ) -> None:
-    """Serve the dashboard, and carry out queued runs."""
+    """Serve the dashboard, and work through queued runs."""
     require("web")
     from signoff.ui.web.app_state import AppState
 
     serve_with_a_worker(
-        AppState(open_store(), folder), port, at_once, opener=webbrowser.open if browser else None, works=worker
+        AppState(open_store(), folder), port, at_once, opener=webbrowser.open if browser else None, with_worker=worker
     )
 
 
@@ -47,7 +47,7 @@ def serve_with_a_worker(
     *,
     opener: Callable[[str], object] | None,
     path: str = "/",
-    works: bool = True,
+    with_worker: bool = True,
 ) -> None:
     from signoff.ui.web.server import serve
     from signoff.workspace.sandbox.loopback import listen
@@ -59,6 +59,6 @@ def serve_with_a_worker(
 
     # The server raises its signal again once it has stopped, and the worker must still put its runs back.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    working = make_worker(app_state.store, at_once).working() if works else nullcontext()
+    working = make_worker(app_state.store, at_once).working() if with_worker else nullcontext()
     with suppress(KeyboardInterrupt), listen(port) as listener, working:
         serve(app_state, listener, announce, path)
