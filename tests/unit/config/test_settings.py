@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from rig import REPOSITORY
 
 from signoff.config.editing import update_settings
 from signoff.config.environment import Environment
 from signoff.config.layers import load_settings
+from signoff.config.setting_descriptions import DESCRIPTIONS, describe
 from signoff.config.settings import Settings
 from signoff.config.tables import VISUAL_KEYS
 from signoff.core.errors import InputError
@@ -104,9 +104,12 @@ def test_a_visual_table_in_the_users_file_gets_a_warning(home):
     assert "[visual]" in load_settings(home, None, {})[1][0]
 
 
-def test_every_setting_is_in_the_manual():
-    manual = (REPOSITORY / "docs/settings.md").read_text()
-    assert [name for name in Settings.model_fields if f"`{name}`" not in manual] == []
+def test_every_setting_has_a_description():
+    assert [name for name in Settings.model_fields if not describe(name)] == []
+
+
+def test_no_description_is_left_over_from_a_removed_setting():
+    assert DESCRIPTIONS.keys() - Settings.model_fields.keys() == set()
 
 
 def test_the_database_password_is_kept_from_agents_but_a_path_that_contains_it_is_not():
