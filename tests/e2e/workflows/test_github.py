@@ -11,10 +11,9 @@ import pytest
 from rig import REPOSITORY
 
 from signoff.core.errors import InputError
-from signoff.workflows.deliver.intake import Intake
-from signoff.workflows.trackers.api import TrackerError
-from signoff.workflows.trackers.forge import Forge
-from signoff.workflows.trackers.records import Post
+from signoff.workflows.deliver.selection import IssueSelector
+from signoff.workflows.trackers import connect
+from signoff.workflows.trackers.base import Author, IssueComment, TrackerError
 
 NAME, BUG = "octocat/Hello-World", {"name": "bug"}
 
@@ -69,30 +68,30 @@ def github(monkeypatch):
 
 
 @pytest.fixture
-def forge(github):
-    return Forge("https://api.github.com", NAME, "made-up-token", lambda _: None)
+def tracker(github):
+    return connect("https://api.github.com", NAME, "made-up-token", lambda _: None)
 
 
-def test_every_request_is_one_that_github_describes(github, forge):
-    assert forge.open_issues() == [], "the example is a pull request"
-    issue = forge.issue(1347)
-    assert (issue.title, forge.comments(1347)[0].body, forge.is_collaborator(issue.user)) == (
+def test_every_request_is_one_that_github_describes(github, tracker):
+    assert tracker.open_issues() == [], "the example is a pull request"
+    issue = tracker.issue(1347)
+    assert (issue.title, tracker.comments(1347)[0].body, tracker.is_collaborator(issue.author)) == (
         "Found a bug",
         "Me too",
         True,
     )
-    assert all(user.login for user in forge.labellers(1347).values())
-    assert forge.pull_request_from("new-topic").html_url == forge.open_pull_request("a", "b", "c", "d").html_url
-    forge.comment(1347, "Words")
-    forge.close(1347)
+    assert all(user.login for user in tracker.labellers(1347).values())
+    assert tracker.pull_request_from("new-topic").url == tracker.create_pull_request("a", "b", "c", "d").url
+    tracker.comment(1347, "Words")
+    tracker.close(1347)
     github.answers["collaborators/octocat"] = [httpx.Response(404)]
-    forge.open_issues()
-    assert forge.may_be_ours(Post(user=issue.user)), "it is the token's own user"
+    tracker.open_issues()
+    assert tracker.may_be_ours(IssueComment("", Author(issue.author.login), "")), "it is the token's own user"
     assert len(github.operations) == 11
-    assert forge.git_access()[0] == f"https://github.com/{NAME}.git"
+    assert tracker.git_access()[0] == f"https://github.com/{NAME}.git"
 
 
-def test_only_what_a_collaborator_wrote_or_labelled_is_taken_from_every_page(github, forge):
+def test_only_what_a_collaborator_wrote_or_labelled_is_taken_from_every_page(github, tracker):
     def labelled_by(login):
         return [httpx.Response(200, json=[{"event": "labeled", "actor": {"login": login}, "label": BUG}])] * 2
 
@@ -107,11 +106,11 @@ def test_only_what_a_collaborator_wrote_or_labelled_is_taken_from_every_page(git
         "collaborators/b": [httpx.Response(404)] * 2,
     }
     for bugs_only, expected in {False: [4, 6], True: [4]}.items():
-        assert [issue.number for issue in Intake(forge, frozenset(), bugs_only, False).eligible()] == expected
+        assert [issue.number for issue in IssueSelector(tracker, frozenset(), bugs_only, False).eligible()] == expected
     assert {request.url.host for request in github.requests} == {"api.github.com"}
 
 
-def test_both_kinds_of_rate_limit_are_waited_out_and_a_refusal_is_not(github, forge, monkeypatch):
+def test_both_kinds_of_rate_limit_are_waited_out_and_a_refusal_is_not(github, tracker, monkeypatch):
     waits = []
     monkeypatch.setattr(time, "sleep", waits.append)
     spent = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "900", "date": "Thu, 01 Jan 1970 00:10:00 GMT"}
@@ -123,7 +122,7 @@ def test_both_kinds_of_rate_limit_are_waited_out_and_a_refusal_is_not(github, fo
         httpx.Response(403, json={"message": "Resource not accessible by made-up-token"}),
     ]
     with pytest.raises(TrackerError, match="403: Resource not accessible by GH_TOKEN"):
-        forge.comment(1, "Words")
+        tracker.comment(1, "Words")
     assert waits == [60, 120, 7, 301]
 
 
@@ -132,4 +131,4 @@ def test_the_token_goes_to_no_other_host(github):
         httpx.Response(200, json={"full_name": NAME, "clone_url": "https://a.invalid/b"})
     ]
     with pytest.raises(InputError, match="another host"):
-        Forge("https://api.github.com", NAME, "made-up-token", print).git_access()
+        connect("https://api.github.com", NAME, "made-up-token", print).git_access()

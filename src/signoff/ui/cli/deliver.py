@@ -21,11 +21,11 @@ from signoff.ui.cli.runs import in_view
 if TYPE_CHECKING:
     from signoff.core.decide import Stop
     from signoff.store.log import RunLog
-    from signoff.workflows.deliver.rounds import Delivery
-    from signoff.workflows.trackers.records import TrackerIssue
+    from signoff.workflows.deliver.delivery import Delivery
+    from signoff.workflows.trackers.base import TrackerIssue
 
-_NOT_HERE = ("max_turns", "judge", "occam", "allow_no_change", "allow_git")
-_FLAGS = {panel: {n: v for n, v in flags.items() if n not in _NOT_HERE} for panel, flags in RUN_FLAGS.items()}
+_UNUSED_FLAGS = ("max_turns", "judge", "occam", "allow_no_change", "allow_git")
+_FLAGS = {panel: {n: v for n, v in flags.items() if n not in _UNUSED_FLAGS} for panel, flags in RUN_FLAGS.items()}
 
 
 @with_flags({"Delivery": {"api_url": "URL", "batch": "N", "max_attempts": "N"}, **_FLAGS})
@@ -48,10 +48,10 @@ def deliver(
     quiet: Quiet = False,
 ) -> None:
     """Work through open issues. Each ends as a pull request, or with a comment that says why not."""
-    from signoff.workflows.deliver.intake import Intake
-    from signoff.workflows.deliver.retries import patiently
-    from signoff.workflows.deliver.rounds import Delivery
-    from signoff.workflows.trackers.forge import Forge
+    from signoff.workflows.deliver.delivery import Delivery
+    from signoff.workflows.deliver.retries import with_retries
+    from signoff.workflows.deliver.selection import IssueSelector
+    from signoff.workflows.trackers import connect
     from signoff.workspace.workspace import usable_root
 
     if once and watch:
@@ -59,16 +59,17 @@ def deliver(
     root = None if dry_run else usable_root(folder, Home.find())
     settings, _ = load_settings(Home.find(), root or folder, flags)
     wanted = frozenset(filter(None, (name.strip().casefold() for names in labels or () for name in names.split(","))))
-    connect = partial(Forge, settings.api_url, repo, tracker_token(), _tell)
-    intake = Intake(patiently(connect, settings.retry_wait, _tell, for_ever=watch), wanted, bugs_only, anyone)
+    open_tracker = partial(connect, settings.api_url, repo, tracker_token(), _notify)
+    tracker = with_retries(open_tracker, settings.retry_wait, _notify, forever=watch)
+    selector = IssueSelector(tracker, wanted, bugs_only, anyone)
     if not root:
-        return _list(list(islice(intake.eligible(), settings.batch if once else None)), as_json=as_json)
-    carry_out = partial(in_view, verbose=verbose, quiet=quiet)
-    delivery = Delivery(open_store(), root, intake, flags, check or [], carry_out, _tell, commit, watch)
-    return _conclude(delivery.logs, _work(delivery, once=once), as_json=as_json)
+        return _print_issues(list(islice(selector.eligible(), settings.batch if once else None)), as_json=as_json)
+    run_job = partial(in_view, verbose=verbose, quiet=quiet)
+    delivery = Delivery(open_store(), root, selector, flags, check or [], run_job, _notify, commit, watch)
+    return _report(delivery.logs, _work(delivery, once=once), as_json=as_json)
 
 
-def _list(issues: list["TrackerIssue"], *, as_json: bool) -> None:
+def _print_issues(issues: list["TrackerIssue"], *, as_json: bool) -> None:
     if as_json:
         return print_json([{"number": issue.number, "title": issue.title} for issue in issues])
     lines = [f"#{issue.number:<6}{one_line(issue.title, 200)}" for issue in issues]
@@ -89,14 +90,19 @@ def _work(delivery: "Delivery", *, once: bool) -> "Stop | None":
         return Stop("failed", str(error))
 
 
-def _conclude(logs: list["RunLog"], stop: "Stop | None", *, as_json: bool) -> None:
+def _report(logs: list["RunLog"], stop: "Stop | None", *, as_json: bool) -> None:
     from signoff.supervisor.reports import views
 
-    issues, out = list(map(_outcome, logs)), console(stderr=as_json)
+    issues = [_outcome(log) for log in logs]
+    out = console(stderr=as_json)
     forms = [issue["published"]["form"] for issue in issues if issue["published"]]
-    skips, status = forms.count("comment"), stop.status if stop else "done"
-    last = f"{stop.reason} Deliver again to go on." if stop else "" if issues else "No issue is eligible."
-    reason = f"{count(len(forms) - skips, 'issue')} delivered, {skips} skipped. {last}".strip()
+    skips = forms.count("comment")
+    status = stop.status if stop else "done"
+    reason = f"{count(len(forms) - skips, 'issue')} delivered, {skips} skipped."
+    if stop:
+        reason += f" {stop.reason} Deliver again to go on."
+    elif not issues:
+        reason += " No issue is eligible."
     for issue in issues:
         end = "{form} {where}".format(**issue["published"]) if issue["published"] else "not answered yet"
         out.print(
@@ -118,5 +124,5 @@ def _outcome(log: "RunLog") -> dict[str, Any]:
     return {"number": issue.number, "title": issue.title, **views.result(log.run, ended.status, log.state)}
 
 
-def _tell(text: str) -> None:
+def _notify(text: str) -> None:
     console(stderr=True).print(styled((text, "yellow")), soft_wrap=True)

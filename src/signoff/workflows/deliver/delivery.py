@@ -21,10 +21,12 @@ from signoff.store.log import RunLog, Store
 from signoff.supervisor.lifecycle import CancelToken, exclusive
 from signoff.supervisor.prepare import FIXED_AT_START, Job, prepare, prepare_again, with_whole_suite
 from signoff.supervisor.reports.files import write_reports
-from signoff.workflows.deliver.handover import Handover
-from signoff.workflows.deliver.intake import Intake, read_roles
-from signoff.workflows.deliver.retries import patiently
-from signoff.workflows.trackers.records import TrackerIssue
+from signoff.workflows.deliver.issue_protocol import protocol_for
+from signoff.workflows.deliver.publisher import Publisher
+from signoff.workflows.deliver.retries import with_retries
+from signoff.workflows.deliver.roles import read_roles
+from signoff.workflows.deliver.selection import IssueSelector
+from signoff.workflows.trackers.base import TrackerIssue
 from signoff.workspace.repository import Repository
 
 _T = TypeVar("_T")
@@ -32,39 +34,46 @@ _T = TypeVar("_T")
 
 @dataclass
 class Delivery:
+    """Runs one job for each eligible issue, and publishes how it ended."""
+
     store: Store
     root: Path
-    intake: Intake
+    selector: IssueSelector
     flags: Mapping[str, Any]
     checks: Sequence[str]
-    carry_out: Callable[[Job, str | None, CancelToken], RunLog]
-    tell: Callable[[str], None]
+    run_job: Callable[[Job, str | None, CancelToken], RunLog]
+    notify: Callable[[str], None]
     commits: bool
     watches: bool
     logs: list[RunLog] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._forge, self._roles, self._cost = self.intake.forge, read_roles(self.store.home), 0.0
-        self._model = self._model_job()
-        self._url, config = ("", {}) if self.commits else self._forge.git_access()
+        self._tracker = self.selector.tracker
+        self._roles = read_roles(self.store.home)
+        self._cost = 0.0
+        self._template = self._template_job()
+        self._url = ""
+        config: dict[str, str] = {}
+        if not self.commits:
+            self._url, config = self._tracker.git_access()
         self._repository = Repository(self.root, config)
-        self._patiently(self._start)
+        self._with_retries(self._starting_point)
 
     def work(self, *, once: bool) -> Stop | None:
-        """Returns why it had to stop, if it had to."""
-        settings = self._model.settings
+        """Deliver batch after batch. Returns why it had to stop, if it had to."""
+        settings = self._template.settings
         while True:
             before = len(self.logs)
             for job, resume in self._batch():
-                if stop := self._take(job, resume):
+                if stop := self._deliver(job, resume):
                     return stop
             if once or (len(self.logs) == before and not self.watches):
                 return None
             if len(self.logs) == before:
                 time.sleep(settings.watch_interval)
 
-    def _model_job(self) -> Job:
-        """All that does not depend on the issue, so that bad input shows before any is taken."""
+    def _template_job(self) -> Job:
+        """Prepare all that does not depend on the issue, so that bad input shows before any is taken."""
         home, root = self.store.home, self.root
         settings, warnings = load_settings(home, root, self.flags)
         if not settings.judge or settings.allow_git or settings.allow_no_change:
@@ -79,41 +88,43 @@ class Delivery:
         protocol = with_whole_suite(Protocol(targets=(Target(text="An issue", check=check),)), settings, suites)
         return replace(prepare(home, root, protocol, settings, warnings), mode="deliver")
 
-    def _start(self) -> tuple[str, str]:
+    def _starting_point(self) -> tuple[str, str]:
+        """The branch and the commit that the next run starts from."""
         branch, commit = self._repository.clean_head()
         if not self.commits and not self._repository.has_pushed(self._url, branch, commit):
-            raise InputError(f"{self._forge.name} lacks commits of your branch {branch}. Push them, or use --commit.")
+            raise InputError(f"{self._tracker.name} lacks commits of your branch {branch}. Push them, or use --commit.")
         return branch, commit
 
     def _batch(self) -> Iterator[tuple[Job | None, str | None]]:
-        """Each is a job to carry out, or only a run to hand over."""
+        """Yield a new job, a job with the run that it resumes, or only a run that is still to be published."""
         failed: dict[int, RunLog] = {}
-        for number, log in self._unanswered():
+        for number, log in self._unpublished_runs():
             if log.state.ended and log.state.ended.status == "failed":
                 failed[number] = log  # the issue itself may be the cause, so the others go first
             else:
-                yield self._again(log), log.run
+                yield self._job_to_resume(log), log.run
 
         def others() -> list[int]:
-            numbers = (issue.number for issue in self.intake.eligible() if issue.number not in failed)
-            return list(islice(numbers, self._model.settings.batch))
+            numbers = (issue.number for issue in self.selector.eligible() if issue.number not in failed)
+            return list(islice(numbers, self._template.settings.batch))
 
-        for number in (listed := self._patiently(others)):
-            if job := self._patiently(partial(self._job_for, number)):
+        for number in (listed := self._with_retries(others)):
+            if job := self._with_retries(partial(self._job_for, number)):
                 yield job, None
-        for log in () if listed else failed.values():
-            yield self._again(log), log.run
+        if not listed:
+            for log in failed.values():
+                yield self._job_to_resume(log), log.run
 
-    def _again(self, log: RunLog) -> Job | None:
+    def _job_to_resume(self, log: RunLog) -> Job | None:
         flags = {name: value for name, value in self.flags.items() if name not in (*FIXED_AT_START, "plan_rounds")}
-        flags |= self._model.settings.model_dump(include={"max_turns", "max_refusals"})
+        flags |= self._template.settings.model_dump(include={"max_turns", "max_refusals"})
         return None if _is_final(log.state) else prepare_again(self.store, self.store.find(log.run), flags)
 
-    def _unanswered(self) -> Iterator[tuple[int, RunLog]]:
+    def _unpublished_runs(self) -> Iterator[tuple[int, RunLog]]:
         """The newest run of each issue, if the tracker has not heard how it ended."""
         newest: dict[int, str] = {}
         for run, issue in self.store.assignments(str(self.root)):
-            if issue.repository == self._forge.url:
+            if issue.repository == self._tracker.url:
                 newest.setdefault(issue.number, run)
         for number, run in newest.items():
             if not (log := self._open(run)).state.published and self._is_still_wanted(log):
@@ -121,68 +132,73 @@ class Delivery:
 
     def _is_still_wanted(self, log: RunLog) -> bool:
         assert log.state.assignment
-        if not log.state.checkpoints or (self.commits and Handover(self._forge, self._repository, log).is_outdated()):
+        if not log.state.checkpoints or (
+            self.commits and Publisher(self._tracker, self._repository, log).is_outdated()
+        ):
             return False
-        issue: TrackerIssue | None = self._patiently(partial(self._forge.issue, log.state.assignment.number))
-        return bool(issue and self.intake.is_wanted(issue))
+        issue: TrackerIssue | None = self._with_retries(partial(self._tracker.issue, log.state.assignment.number))
+        return bool(issue and self.selector.matches(issue))
 
     def _job_for(self, number: int) -> Job | None:
-        """The issue may have changed while those before it were worked on."""
-        if not (issue := self._forge.issue(number)) or not self.intake.takes(issue):
+        """Make the issue's job. It is read again, since it may have changed while others were worked on."""
+        if not (issue := self._tracker.issue(number)) or not self.selector.accepts(issue):
             return None
-        branch, commit = self._start()
-        model, title = self._model.protocol, issue.title
-        protocol = self.intake.protocol(issue, model.commands[0], self._roles)
-        assignment = Assignment(repository=self._forge.url, number=number, title=title, branch=branch, commit=commit)
+        branch, commit = self._starting_point()
+        template = self._template.protocol
+        protocol = protocol_for(self._tracker, issue, template.commands[0], self._roles)
+        assignment = Assignment(
+            repository=self._tracker.url, number=number, title=issue.title, branch=branch, commit=commit
+        )
         return replace(
-            self._model,
-            protocol=protocol.model_copy(update=model.model_dump(include={"whole_suite", "lacks_a_suite"})),
+            self._template,
+            protocol=protocol.model_copy(update=template.model_dump(include={"whole_suite", "lacks_a_suite"})),
             assignment=assignment,
         )
 
-    def _take(self, job: Job | None, run: str | None) -> Stop | None:
+    def _deliver(self, job: Job | None, run: str | None) -> Stop | None:
         cancel_token = CancelToken()
-        if job and (stop := self._out_of_money()):
+        if job and (stop := self._stop_for_cost()):
             return stop
-        log = self._within_budget(job, run, cancel_token) if job else self._open(run or "")
+        log = self._run_within_budget(job, run, cancel_token) if job else self._open(run or "")
         self.logs.append(log)
         assert log.state.ended
         if not _is_final(log.state):
-            return self._out_of_money() or Stop(log.state.ended.status, log.state.ended.reason)
+            return self._stop_for_cost() or Stop(log.state.ended.status, log.state.ended.reason)
         if cancel_token.cancelled.is_set():  # just as the run ended
             return Stop("cancelled", cancel_token.reason)
         with exclusive(self.store, self.root):
-            log.record(self._patiently(partial(self._hand_over, log)))
+            log.record(self._with_retries(partial(self._publish, log)))
         write_reports(self.store, log.run, self.store.home.run_folder(log.run))
         return None
 
-    def _within_budget(self, job: Job, run: str | None, cancel_token: CancelToken) -> RunLog:
-        spent_before, budget = self.store.state(run).usage.cost if run else 0.0, self._model.settings.max_cost
+    def _run_within_budget(self, job: Job, run: str | None, cancel_token: CancelToken) -> RunLog:
+        spent_before = self.store.state(run).usage.cost if run else 0.0
+        budget = self._template.settings.max_cost
         settings = job.settings.model_copy(update={"max_cost": budget and budget - self._cost + spent_before})
-        log = self.carry_out(replace(job, settings=settings), run, cancel_token)
+        log = self.run_job(replace(job, settings=settings), run, cancel_token)
         self._cost += log.state.usage.cost - spent_before
         return log
 
-    def _out_of_money(self) -> Stop | None:
-        if (budget := self._model.settings.max_cost) and self._cost >= budget:
+    def _stop_for_cost(self) -> Stop | None:
+        if (budget := self._template.settings.max_cost) and self._cost >= budget:
             return Stop("exhausted", f"The cost budget of ${budget:g} is spent (${self._cost:.2f}).")
         return None
 
-    def _hand_over(self, log: RunLog) -> Published:
-        handover = Handover(self._forge, self._repository, log)
+    def _publish(self, log: RunLog) -> Published:
+        publisher = Publisher(self._tracker, self._repository, log)
         if log.state.ended and log.state.ended.status != "done":
-            return handover.as_skipped()
-        return handover.as_commit() if self.commits else handover.as_pull_request(self._url)
+            return publisher.publish_skip()
+        return publisher.publish_commit() if self.commits else publisher.publish_pull_request(self._url)
 
     def _open(self, run: str) -> RunLog:
-        return self.store.open(run, secrets_of(self.root, self._model.judge_key))
+        return self.store.open(run, secrets_of(self.root, self._template.judge_key))
 
-    def _patiently(self, step: Callable[[], _T]) -> _T:
-        return patiently(step, self._model.settings.retry_wait, self.tell, for_ever=self.watches)
+    def _with_retries(self, step: Callable[[], _T]) -> _T:
+        return with_retries(step, self._template.settings.retry_wait, self.notify, forever=self.watches)
 
 
 def _is_final(state: State) -> bool:
-    """An outage, a stop or an empty purse says nothing about the issue."""
+    """Whether the run's end says something about the issue. An outage, a stop or a spent cost budget does not."""
     out_of_money = state.limits.max_cost and state.usage.cost >= state.limits.max_cost
     status = state.ended.status if state.ended else "cancelled"
     return status not in ("failed", "cancelled") and not (status == "exhausted" and out_of_money)

@@ -1,4 +1,4 @@
-"""What we write to a tracker. Words of a stranger or a model can close no issue, call nobody and skip no build."""
+"""The branch names, commit messages and comments that delivery writes."""
 
 import re
 
@@ -23,16 +23,17 @@ def issue_of_branch(branch: str) -> int | None:
 
 
 def mark(run: str, state: State) -> str:
-    """A run that was skipped, and then approved, has a second answer."""
+    """The hidden first line of our comment. It holds the status, since a skipped run may later be approved."""
     assert state.ended
     return f"{MARK} {run} {state.ended.status} -->"
 
 
 def title(issue: Assignment) -> str:
-    return f"Resolve issue {issue.number}: {inert(one_line(issue.title, 150))}"
+    return f"Resolve issue {issue.number}: {defuse_references(one_line(issue.title, 150))}"
 
 
-def inert(text: str) -> str:
+def defuse_references(text: str) -> str:
+    """Keep a stranger's or a model's text from closing an issue, mentioning a person or skipping a build."""
     return _REFERENCE.sub(lambda match: f"{match[0]}\N{WORD JOINER}", harmless(text))
 
 
@@ -49,12 +50,13 @@ def evidence(run: str, state: State) -> str:
     facts = [*(state.results[command].summary for command in state.protocol.commands), *views.test_changes(state)]
     facts += [f"The reviewer, a model: {ruling.reason}" for ruling in rulings]
     facts += [f"{finding.kind}: {finding.headline}" for finding in (state.review.findings if state.review else ())]
-    shown = "\n\nWith the new tests, the check fails on the old code and passes on the new."
+    opening = f"Signoff ran the checks itself, and signed this off after {count(state.turns, 'attempt')} (run `{run}`)."
+    if state.protocol.fixes_a_bug:
+        opening += "\n\nWith the new tests, the check fails on the old code and passes on the new."
     launch = state.launch
     return "\n\n".join(
         [
-            f"Signoff ran the checks itself, and signed this off after {count(state.turns, 'attempt')} (run `{run}`)."
-            + shown * state.protocol.fixes_a_bug,
+            opening,
             _section("Evidence", "\n".join(facts)),
             _section("Changed files", some(state.changed, 50)),
             _section("The agent's account, which is not evidence", state.turn.words if state.turn else ""),
@@ -78,4 +80,4 @@ def refused(run: str, why: str) -> str:
 
 
 def _section(heading: str, text: str) -> str:
-    return f"**{heading}**\n{quoted(inert(clip(text, 6000)))}" if text else ""
+    return f"**{heading}**\n{quoted(defuse_references(clip(text, 6000)))}" if text else ""

@@ -1,0 +1,85 @@
+"""The JSON that GitHub and Gitea have in common, and its translation into neutral records."""
+
+from typing import Annotated, TypeVar
+
+from pydantic import AliasPath, BaseModel, BeforeValidator, Field, ValidationError
+
+from signoff.workflows.trackers.base import Author, IssueComment, PullRequest, TrackerError, TrackerIssue
+
+Payload = TypeVar("Payload", bound=BaseModel)
+Text = Annotated[str, BeforeValidator(lambda text: text or "")]
+
+
+def parse(model: type[Payload], data: object) -> Payload:
+    """Validate an answer. Raises TrackerError if it has another shape."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        kind = model.__name__.removesuffix("Json")
+        raise TrackerError(f"The tracker's answer is no {kind}: {where} {problem['msg']}.", 200) from None
+
+
+class UserJson(BaseModel):
+    login: str
+    type: str = "User"
+
+    def as_author(self, association: str = "") -> Author:
+        return Author(
+            self.login, is_bot=self.type == "Bot", is_known_collaborator=association in ("OWNER", "COLLABORATOR")
+        )
+
+
+class LabelJson(BaseModel):
+    name: str
+
+
+class CommentJson(BaseModel):
+    body: Text = ""
+    user: UserJson | None = None
+    author_association: str = ""
+    html_url: str = ""
+
+    @property
+    def author(self) -> Author | None:
+        return self.user.as_author(self.author_association) if self.user else None
+
+    def as_comment(self) -> IssueComment:
+        return IssueComment(self.body, self.author, self.html_url)
+
+
+class IssueJson(CommentJson):
+    number: int
+    title: str
+    state: str
+    labels: list[LabelJson] | None = None
+    type: LabelJson | None = None
+    comments: int = 0
+    pull_request: object = None
+
+    def as_issue(self) -> TrackerIssue:
+        return TrackerIssue(
+            number=self.number,
+            title=self.title,
+            body=self.body,
+            author=self.author,
+            is_open=self.state == "open",
+            labels=frozenset(label.name.casefold() for label in self.labels or ()),
+            kind=self.type.name if self.type else "",
+            has_comments=bool(self.comments),
+        )
+
+
+class PullRequestJson(BaseModel):
+    html_url: str
+    branch: str = Field(validation_alias=AliasPath("head", "ref"))
+    repository: str = Field("", validation_alias=AliasPath("head", "repo", "full_name"))
+
+    def as_pull_request(self) -> PullRequest:
+        return PullRequest(self.html_url, self.branch)
+
+
+class RepositoryJson(BaseModel):
+    full_name: str
+    clone_url: str
