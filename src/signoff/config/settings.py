@@ -2,17 +2,32 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pathspec import GitIgnoreSpec
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveInt, SecretStr, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    SecretStr,
+    StringConstraints,
+    create_model,
+)
 
+from signoff.config.engine_names import ENGINE_NAMES, executable_setting
 from signoff.core.limits import Limits, Listed, Percent, Seconds
 
-EngineName = Literal["opencode", "codex"]
+if TYPE_CHECKING:
+    EngineName = str
+else:
+    EngineName = Literal[*ENGINE_NAMES]  # so that pydantic and typer refuse any other name
 Wire = Annotated[Literal["http", "stateful"], BeforeValidator(lambda name: str(name).strip().lower())]
 OPENAI_URL = "https://api.openai.com/v1"
+EXECUTABLE_SETTINGS = tuple(executable_setting(name) for name in ENGINE_NAMES)
+_ANY_ENGINE = " or ".join(ENGINE_NAMES)
 
 
 def _globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -45,7 +60,7 @@ def _key(key: SecretStr) -> SecretStr:
 
 
 def _pairs(value: object) -> object:
-    """A variable gives a table as `name=value,name=value`."""
+    """Read a table, which a variable gives as `name=value,name=value`."""
     if isinstance(value, str):
         pairs = (pair.partition("=") for pair in value.split(",") if pair.strip())
         return {name.strip(): text.strip() for name, _, text in pairs}
@@ -53,26 +68,36 @@ def _pairs(value: object) -> object:
 
 
 def _undotted(table: dict[str, object], above: str = "") -> Iterator[tuple[str, object]]:
-    """Without quotes, TOML reads the key gpt-5.5 as a table in a table."""
+    """Join nested keys with dots. Without quotes, TOML reads the key gpt-5.5 as a table in a table."""
     for name, value in table.items():
-        yield from _undotted(value, f"{above}{name}.") if isinstance(value, dict) else [(above + name, value)]
+        if isinstance(value, dict):
+            yield from _undotted(value, f"{above}{name}.")
+        else:
+            yield above + name, value
 
 
 def _entrants(names: tuple[str, ...]) -> tuple[str, ...]:
-    if any(name.partition(":")[0] not in get_args(EngineName) for name in names):
-        raise ValueError("an entrant is ENGINE or ENGINE:MODEL, and an engine is opencode or codex")
+    if any(name.partition(":")[0] not in ENGINE_NAMES for name in names):
+        raise ValueError(f"an entrant is ENGINE or ENGINE:MODEL, and an engine is {_ANY_ENGINE}")
     return names
 
 
 Names = Annotated[tuple[str, ...], Listed]
 Globs = Annotated[Names, AfterValidator(_globs)]
 
+if TYPE_CHECKING:
+    _WithExecutables = Limits
+else:  # each engine gets a setting NAME_executable
+    _WithExecutables = create_model(
+        "_WithExecutables", __base__=Limits, **dict.fromkeys(EXECUTABLE_SETTINGS, (str | None, None))
+    )
 
-class Settings(Limits):
+
+class Settings(_WithExecutables):
     model_config = ConfigDict(extra="forbid", protected_namespaces=())
 
     engine: Annotated[EngineName, BeforeValidator(lambda name: str(name).strip().lower())] | None = Field(
-        None, description="opencode or codex. The default is the one on your PATH, opencode first."
+        None, description=f"{_ANY_ENGINE}. The default is the one on your PATH, {ENGINE_NAMES[0]} first."
     )
     model: str | None = Field(None, description="The agent's model. The default is the engine's own.")
     system: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = Field(
@@ -90,8 +115,6 @@ class Settings(Limits):
         90, description="The percent of the window at which the provider compacts."
     )
     wire_compact_tokens: PositiveInt | None = Field(None, description="A lower cap for that, in tokens.")
-    opencode_executable: str | None = None
-    codex_executable: str | None = None
     npm_registry: str | None = Field(None, exclude=True)
 
     judge: bool = Field(True, description="Without a judge, every target needs a check.")
@@ -148,8 +171,13 @@ class Settings(Limits):
     def limits(self) -> Limits:
         return Limits(**self.model_dump(include=set(Limits.model_fields)))
 
+    def executable_of(self, engine: str) -> str | None:
+        """The program that the user has set for this engine."""
+        path: str | None = getattr(self, executable_setting(engine))
+        return path
+
     def stored(self) -> dict[str, Any]:
-        """What `resume` needs, which is no secret."""
+        """The values to keep for `resume`. They hold no secret."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
@@ -174,8 +202,7 @@ NOT_FOR_A_REPOSITORY = frozenset(
         "readable",
         "pass_env",
         "allow_git",
-        "opencode_executable",
-        "codex_executable",
+        *EXECUTABLE_SETTINGS,
         "npm_registry",
         "on_end",
     }

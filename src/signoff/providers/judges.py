@@ -1,4 +1,4 @@
-"""The ways to reach a judge, and what carries it through an outage."""
+"""The ways to reach a judge, with retries and a backup for an outage."""
 
 from functools import partial
 
@@ -34,7 +34,7 @@ def engine_model(settings: Settings, launcher: Launcher, agents_model: str | Non
 
 
 def _backup_name(settings: Settings) -> str | None:
-    """A judge that shares the agent's model shares its quota too."""
+    """The judge's backup model. A judge that shares the agent's model shares its quota, and so its backup too."""
     return settings.judge_model_backup or (None if settings.judge_model else settings.model_backup)
 
 
@@ -46,7 +46,10 @@ def judge_with_retries(
     record: Recorder,
     state: State | None = None,
 ) -> Model:
-    """The backup is at the first model's address or in the engine, so the code and the key go to no new place."""
+    """Make the judge, with its retries and its backup.
+
+    The backup is at the first model's address or in the engine, so the code and the key go to no new place.
+    """
     endpoint = endpoint_model(settings, key, record)
     model = endpoint or engine_model(settings, launcher, agents_model, record)
     if name := _backup_name(settings):

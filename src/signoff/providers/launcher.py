@@ -11,8 +11,8 @@ from signoff.config.home import Home
 from signoff.config.secrets import provider_key
 from signoff.config.settings import EngineName, Settings
 from signoff.core.errors import InputError
-from signoff.providers.engines.base import PROVIDER, Engine, Provider, Role, Setup
-from signoff.providers.engines.factory import access_for, create_engine
+from signoff.providers.engines import engine_spec
+from signoff.providers.engines.base import PROVIDER, Engine, Provider, Role, Setup, with_own_files
 from signoff.providers.engines.locate import choose, preferred
 from signoff.workspace.launcher import CommandLauncher
 from signoff.workspace.sandbox.caches import without_mounts
@@ -20,13 +20,13 @@ from signoff.workspace.sandbox.policy import Policy
 
 RESEARCH_SERVER = (sys.executable, "-E", "-P", "-m", "signoff.tools.mcp")
 """With -E and -P, no file in the workspace can pose as one of our modules."""
-NEEDS_A_MODEL = "--wire stateful needs a model's name, as in --model, since opencode's own providers are not used."
+NEEDS_A_MODEL = "--wire stateful needs a model's name, as in --model, since the engine's own providers are not used."
 _OUR_CODE = (Path(sys.prefix), Path(sys.base_prefix), Path(__file__))
 
 
 def uses_the_gateway(settings: Settings, home: Home) -> bool:
-    """Codex speaks the stateful wire itself."""
-    return settings.wire == "stateful" and preferred(settings, home) == "opencode"
+    """Whether the agent's requests go through our gateway, since its engine does not speak the stateful wire."""
+    return settings.wire == "stateful" and not engine_spec(preferred(settings, home)).speaks_stateful_wire
 
 
 class Launcher(CommandLauncher):
@@ -38,9 +38,13 @@ class Launcher(CommandLauncher):
         return choose(self._settings, self.home)
 
     def _engine_access(self, role: Role, wanted: Iterable[Path]) -> tuple[Policy, Environment]:
-        """Only the agent's own writes last. An overlay takes one writer at a time, so each other gets a new one."""
-        layer = role if role == "build" else f"{role}-{next(self._numbers)}"
-        view = self.view if role == "build" else self.view.with_writes_in(self.scratch / layer)
+        """The sandbox's policy and the variables for an engine in this role."""
+        if role == "build":
+            layer: str = role
+            view = self.view
+        else:  # only the agent's own writes last, and an overlay takes one writer at a time
+            layer = f"{role}-{next(self._numbers)}"
+            view = self.view.with_writes_in(self.scratch / layer)
         policy = self._policy(f"{role}-temp", view, wanted)
         if role == "judge":  # in an empty folder, it reads no instruction or plugin that the agent wrote
             (folder := self.scratch / "judge").mkdir(parents=True, exist_ok=True)
@@ -54,30 +58,46 @@ class Launcher(CommandLauncher):
         return replace(policy, writable=(*policy.writable, *caches)), environment
 
     def access_for_a_supervisor(self) -> tuple[Policy, dict[str, str]]:
-        """For a second Signoff, which starts the engine itself."""
-        (name, executable), (policy, _) = self.chosen, self._engine_access("build", [Path(sys.prefix)])
+        """The policy and the further variables for a second Signoff, which starts the engine itself."""
+        name, executable = self.chosen
+        spec = engine_spec(name)
+        policy, _ = self._engine_access("build", [Path(sys.prefix)])
         setup = Setup(executable, "build", self._settings.model, self.sandbox, policy, self.environment, self.root)
-        return access_for(name, setup)
+        sign_in = spec.create(setup).expected_sign_in()
+        files = spec.own_files(setup, self.environment.variables)
+        secrets = {variable: self.environment.secrets[variable] for variable in sign_in.variables}
+        return with_own_files(setup, files, sign_in), secrets
 
     async def engine(
         self, role: Role, model: str | None, system: str | None = None, compactions: Path | None = None
     ) -> Engine:
-        if uses_the_gateway(self._settings, self.home) and not model:
+        """Start an engine. The caller closes it."""
+        through_gateway = uses_the_gateway(self._settings, self.home)
+        if through_gateway and not model:
             raise InputError(NEEDS_A_MODEL)
-        if model and (self._settings.provider_url or uses_the_gateway(self._settings, self.home)):
-            model = model.removeprefix(f"{PROVIDER}/")  # as a running opencode has named it
+        if model and (self._settings.provider_url or through_gateway):
+            model = model.removeprefix(f"{PROVIDER}/")  # as a running engine has named it
         research = RESEARCH_SERVER if self._settings.research and role != "judge" else ()
         name, executable = self.chosen
         policy, environment = self._engine_access(role, _OUR_CODE if research else ())
         setup = Setup(
-            executable, role, model, self.sandbox, policy, environment, self.root, tuple(self._protected()),
-            self._provider(model), system, research,
+            executable=executable,
+            role=role,
+            model=model,
+            sandbox=self.sandbox,
+            policy=policy,
+            environment=environment,
+            project=self.root,
+            protected=tuple(self._protected()),
+            provider=self._provider(model),
+            system=system,
+            research=research,
             backup=None if role == "judge" else self._settings.model_backup,
             may_be_unconfined=not self._settings.sandbox,
-        )  # fmt: skip
-        engine = create_engine(name, setup)
+        )
+        engine = engine_spec(name).create(setup)
         try:
-            if uses_the_gateway(self._settings, self.home):
+            if through_gateway:
                 from signoff.providers.wire_setup import route  # it loads a web server
 
                 await route(engine, self.home, self._settings, compactions or self.scratch / "compactions")
@@ -88,9 +108,9 @@ class Launcher(CommandLauncher):
         return engine
 
     def _provider(self, model: str | None) -> Provider | None:
-        settings, is_stateful = self._settings, self._settings.wire == "stateful"
+        settings = self._settings
         if not settings.provider_url:
             return None
         models = tuple(filter(None, [model, settings.model_backup]))
         key = provider_key(settings) or "none"  # a local one needs no key
-        return Provider(settings.provider_url, models, key, is_stateful)
+        return Provider(settings.provider_url, models, key, stateful=settings.wire == "stateful")

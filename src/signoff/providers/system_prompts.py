@@ -4,26 +4,20 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
 from pathlib import Path
 
 from signoff.config import prompts as templates
+from signoff.config.engine_names import ENGINE_NAMES
 from signoff.config.files import read_text
 from signoff.config.home import Home
 from signoff.config.settings import Settings
 from signoff.core.errors import InputError
-from signoff.providers.engines.codex_catalogue import bundled_models
+from signoff.providers.engines import EngineSpec, engine_spec, engine_specs
 from signoff.providers.engines.locate import find, preferred
 
 AUTO = "auto"
-_OF_CODEX = "codex_"
 _PRESETS = Path(templates.__file__).with_name("system")
-_FIXED = {
-    "default": "Keep the engine's own prompt, whatever the model.",
-    "none": "No system prompt.",
-    "opencode": "opencode's own prompt for the model. It serves on opencode alone.",
-    "codex": "Codex's own prompt for the model. On opencode, the nearest of those below.",
-}
+_RESERVED = (AUTO, "default", "none", *ENGINE_NAMES)
 
 
 @dataclass(frozen=True)
@@ -52,31 +46,39 @@ class System:
 
 
 class Library:
+    """Every system prompt: the engines' own, our presets and the user's files."""
+
     def __init__(self, home: Home, settings: Settings) -> None:
-        self._home, self._settings = home, settings
+        self._home = home
+        self._settings = settings
+        self._bundled_by_engine: dict[str, list[Prompt]] = {}
 
     def prompts(self) -> list[Prompt]:
-        """A file of the user's takes the place of a prompt with its name."""
-        listed = (*self._without_codex(), *self._codex, *self._users())
+        """List them all. A file of the user's takes the place of a prompt with its name."""
+        listed = (*_built_in(), *self._all_bundled(), *self._users())
         return list({prompt.name.casefold(): prompt for prompt in listed}.values())
 
     def choices(self) -> dict[str, str]:
-        """For a menu."""
+        """Each name with its label, for a menu."""
         return {AUTO: "auto: by the model", **{prompt.name: prompt.name for prompt in self.prompts()}}
 
     def find(self, name: str) -> Prompt:
+        """The prompt of this name. Raises InputError, with a hint, if there is none."""
         if name.strip().casefold() == AUTO:
             raise InputError("“auto” is no prompt itself. It picks one by the model, and a run says which.")
         wanted = re.sub(r"\.md$", "", name.strip().casefold())
         for prompt in self._strongest_first():
             if prompt.name.casefold() == wanted:
                 return prompt
-        near = get_close_matches(wanted, [prompt.name for prompt in self.prompts()], n=1)
-        hint = f" Did you mean {near[0]}?" if near else ""
-        hint = (
-            " Those of Codex need Codex to be installed." if wanted.startswith(_OF_CODEX) and not self._codex else hint
-        )
-        raise InputError(f"There is no system prompt “{name}”.{hint} `signoff prompts` lists them.")
+        raise InputError(f"There is no system prompt “{name}”.{self._hint(wanted)} `signoff prompts` lists them.")
+
+    def _hint(self, wanted: str) -> str:
+        for spec in engine_specs():
+            if spec.bundled_prompts and wanted.startswith(f"{spec.name}_") and not self._bundled(spec):
+                return f" Those of {spec.title} need {spec.title} to be installed."
+        if near := get_close_matches(wanted, [prompt.name for prompt in self.prompts()], n=1):
+            return f" Did you mean {near[0]}?"
+        return ""
 
     def checked(self, name: str) -> str:
         """The name as the list spells it. Raises InputError if a run could not use that prompt."""
@@ -87,6 +89,7 @@ class Library:
         return prompt.name
 
     def check_defaults(self) -> None:
+        """Raise InputError if the setting `system_defaults` names a prompt that cannot be used."""
         self.find("default")  # the user's files may hold one with a name that is taken
         for model, name in self._settings.system_defaults.items():
             try:
@@ -95,8 +98,11 @@ class Library:
                 raise InputError(f"system_defaults, for {model}: {error}") from None
 
     def system(self, choice: str, engine: str, model: str) -> System:
-        """`model` is provider/model, as far as that is known."""
-        name, why = (choice, "your choice") if choice != AUTO else self._by_model(engine, model.casefold())
+        """What an agent is given for the user's choice. `model` is provider/model, as far as that is known."""
+        if choice == AUTO:
+            name, why = self._by_model(engine, model.casefold())
+        else:
+            name, why = choice, "your choice"
         prompt = self.find(name)
         return System(prompt.name, why, self._text(prompt, engine, model.casefold()))
 
@@ -105,54 +111,84 @@ class Library:
         keys = [model, model.partition("/")[2], *_families(_id_of(model))]
         if key := next((key for key in keys if key in defaults), None):
             return defaults[key], f"your default for {key}"
-        if engine == "opencode" and (matching := self._matching_codex(model)):
-            return matching.name, "Codex's prompt for this model"
+        if engine_spec(engine).borrows_prompts:
+            for owner in engine_specs():
+                if matching := self._bundled_for_model(owner, model):
+                    return matching.name, f"{owner.title}'s prompt for this model"
         if "default" in defaults:
             return defaults["default"], "your default"
         return "default", "the engine's own"
 
     def _text(self, prompt: Prompt, engine: str, model: str) -> str | None:
-        if prompt.name == "opencode" and engine != "opencode":
-            raise InputError("opencode keeps its own prompt inside its program, so Codex cannot be given it.")
-        if prompt.name == "codex" and engine != "codex":
-            if not self._codex:
-                raise InputError("The system prompt “codex” needs Codex to be installed.")
-            return (self._matching_codex(model) or self._codex[0]).read()
-        return prompt.read()
+        if prompt.name not in ENGINE_NAMES or prompt.name == engine:
+            return prompt.read()
+        owner = engine_spec(prompt.name)
+        if not owner.bundled_prompts:
+            raise InputError(
+                f"{owner.title} keeps its own prompt inside its program, "
+                f"so {engine_spec(engine).title} cannot be given it."
+            )
+        if not (bundled := self._bundled(owner)):
+            raise InputError(f"The system prompt “{owner.name}” needs {owner.title} to be installed.")
+        return (self._bundled_for_model(owner, model) or bundled[0]).read()
 
-    def _matching_codex(self, model: str) -> Prompt | None:
-        """gpt-5.5-mini gets that of gpt-5.5, and gpt-5.6 that of gpt-5.6-sol. Another version gets none."""
-        if not (version := re.match(r"gpt-\d[\d.]*", name := _id_of(model))):
+    def _bundled_for_model(self, owner: EngineSpec, model: str) -> Prompt | None:
+        """The engine's prompt for the model, or for another of the same version.
+
+        gpt-5.5-mini gets that of gpt-5.5, and gpt-5.6 that of gpt-5.6-sol.
+        """
+        name = _id_of(model)
+        if not owner.bundled_prompts or not (version := re.match(owner.bundled_prompts.model_version, name)):
             return None
-        by_model = {prompt.name.removeprefix(_OF_CODEX): prompt for prompt in self._codex}
-        alike = (slug for slug in by_model if f"{slug}-".startswith(f"{version[0]}-"))
-        return next((by_model[slug] for slug in (*_families(name), *alike) if slug in by_model), None)
+        by_model = {prompt.name.removeprefix(f"{owner.name}_"): prompt for prompt in self._bundled(owner)}
+        same_version = [other for other in by_model if f"{other}-".startswith(f"{version[0]}-")]
+        for candidate in (*_families(name), *same_version):
+            if candidate in by_model:
+                return by_model[candidate]
+        return None
 
     def _strongest_first(self) -> Iterator[Prompt]:
-        """Codex is asked only when it has to be."""
+        """Yield the prompts by precedence, lazily, so that an engine's program is run only when it has to be."""
         yield from self._users()
-        yield from self._without_codex()
-        yield from self._codex
-
-    def _without_codex(self) -> Iterator[Prompt]:
-        for name, about in _FIXED.items():
-            yield Prompt(name, "signoff" if name == "none" else "engine", "" if name == "none" else None, about)
-        yield from _in_files(_PRESETS.iterdir(), "preset")
+        yield from _built_in()
+        yield from self._all_bundled()
 
     def _users(self) -> Iterator[Prompt]:
         for prompt in _in_files(self._home.prompts.glob("[!.]*"), "yours"):
-            if prompt.name.casefold() in (AUTO, *_FIXED):
+            if prompt.name.casefold() in _RESERVED:
                 raise InputError(f"{prompt.body}: the name {prompt.name} has a meaning of its own. Rename the file.")
             yield prompt
 
-    @cached_property
-    def _codex(self) -> list[Prompt]:
-        program = find("codex", self._settings, self._home)
+    def _all_bundled(self) -> Iterator[Prompt]:
+        for spec in engine_specs():
+            yield from self._bundled(spec)
+
+    def _bundled(self, spec: EngineSpec) -> list[Prompt]:
+        """The prompts that this engine's program prints, if it is installed. It is asked once."""
+        if spec.name not in self._bundled_by_engine:
+            self._bundled_by_engine[spec.name] = self._read_bundled(spec)
+        return self._bundled_by_engine[spec.name]
+
+    def _read_bundled(self, spec: EngineSpec) -> list[Prompt]:
+        if not spec.bundled_prompts or not (program := find(spec.name, self._settings, self._home)):
+            return []
         return [
-            Prompt(f"{_OF_CODEX}{model['slug']}", "codex", text, f"For {model.get('display_name') or model['slug']}.")
-            for model in (bundled_models(program) if program else ())
-            if (text := model.get("base_instructions"))
+            Prompt(f"{spec.name}_{bundled.model}", spec.name, bundled.text, f"For {bundled.model_title}.")
+            for bundled in spec.bundled_prompts.read(program)
         ]
+
+
+def _built_in() -> Iterator[Prompt]:
+    """The prompts that are there whatever is installed."""
+    yield Prompt("default", "engine", None, "Keep the engine's own prompt, whatever the model.")
+    yield Prompt("none", "signoff", "", "No system prompt.")
+    for spec in engine_specs():
+        if spec.bundled_prompts:
+            elsewhere = "On another engine, the nearest of those below."
+        else:
+            elsewhere = f"It serves on {spec.title} alone."
+        yield Prompt(spec.name, "engine", None, f"{spec.title}'s own prompt for the model. {elsewhere}")
+    yield from _in_files(_PRESETS.iterdir(), "preset")
 
 
 def _in_files(files: Iterable[Path], source: str) -> list[Prompt]:
@@ -166,6 +202,6 @@ def _id_of(model: str) -> str:
 
 
 def _families(name: str) -> list[str]:
-    """qwen3-coder:30b, qwen3-coder, qwen3, qwen."""
+    """The name and its ever shorter starts: qwen3-coder:30b, qwen3-coder, qwen3, qwen."""
     ends = [match.end() for match in re.finditer(r"[a-z]+|\d+", name)]
     return [name[:end] for end in reversed(ends)]

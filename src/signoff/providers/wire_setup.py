@@ -11,8 +11,8 @@ from signoff.config.secrets import provider_key
 from signoff.config.settings import OPENAI_URL, Settings
 from signoff.core.errors import SignoffError
 from signoff.core.events import EngineEvent, Noticed, TokensUsed
-from signoff.providers.engines.base import Engine, Provider
-from signoff.providers.engines.codex_catalogue import bundled_models
+from signoff.providers.engines import engine_specs
+from signoff.providers.engines.base import Engine, Json, Provider
 from signoff.providers.engines.locate import find
 from signoff.providers.models.base import Recorder
 from signoff.providers.models.prices import priced
@@ -28,7 +28,7 @@ from signoff.workspace.sandbox.loopback import listen
 def agents_upstream(
     home: Home, settings: Settings, tell: Callable[[EngineEvent], None], url: str = "", *, sockets: bool = True
 ) -> Upstream:
-    """The provider's key goes to no other address than the one that it was set for."""
+    """Connect to the agent's provider. Its key goes to no other address than the one that it was set for."""
     url = url or settings.provider_url or OPENAI_URL
     login = find_login(home, url, provider_key(settings) if is_same_server(url, settings.provider_url) else None)
     return Upstream(url, login, settings.silence, tell, sockets=sockets)
@@ -44,8 +44,12 @@ async def upstream_models(home: Home, settings: Settings) -> list[str]:
 
 
 def catalogue_of(upstream: Upstream, home: Home, settings: Settings) -> Catalogue:
-    codex = find("codex", settings, home)
-    return Catalogue(upstream, bundled_models(codex) if codex else ())
+    """The provider's models, with what the installed engines know about them."""
+    known: list[Json] = []
+    for spec in engine_specs():
+        if spec.bundled_models and (program := find(spec.name, settings, home)):
+            known += spec.bundled_models(program)
+    return Catalogue(upstream, known)
 
 
 def stateful_gateway(upstream: Upstream, catalogue: Catalogue, settings: Settings, folder: Path) -> Gateway:
@@ -58,7 +62,7 @@ async def route(engine: Engine, home: Home, settings: Settings, folder: Path) ->
     catalogue = catalogue_of(upstream, home, settings)
     gateway = stateful_gateway(upstream, catalogue, settings, folder)
     await gateway.open(listen(0))
-    engine.companions.push_async_callback(gateway.close)
+    engine.resources.push_async_callback(gateway.close)
     names = [bare_model(name, upstream.url) for name in (engine.setup.model, settings.model_backup) if name]
     windows = {name: (await catalogue.profile(name)).context_window or settings.context_window for name in names}
     provider = Provider(gateway.url, tuple(windows), gateway.token, stateful=True, windows=windows)

@@ -172,7 +172,7 @@ def test_tasks_and_processes_share_one_refresh(issuer, account):
 
     script = """
 import asyncio, logging, sys
-from signoff.chatgpt.account import Account
+from signoff.providers.chatgpt.account import Account
 from signoff.config.home import Home
 class Tell(logging.Handler):
     def emit(self, record):

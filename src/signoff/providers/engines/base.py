@@ -1,4 +1,4 @@
-"""What the rest of Signoff knows about an engine."""
+"""The base class of engines, and the records that they take and give."""
 
 import asyncio
 import re
@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +15,7 @@ from signoff.config.environment import Environment
 from signoff.core.errors import SignoffError
 from signoff.core.events import EngineEvent, TurnEnded
 from signoff.core.text import one_line
-from signoff.providers.engines import confinement
+from signoff.providers.engines import EngineSpec, confinement
 from signoff.providers.engines.sign_in import SignIn
 from signoff.workspace.sandbox.policy import Policy, created
 from signoff.workspace.sandbox.process import PIPE, ChildProcess, Output, Sandbox
@@ -29,7 +30,7 @@ RESEARCH = "signoff"
 EVENT_TEXT_LIMIT = 4_000
 START_TIMEOUT = 180
 RESEARCH_TIMEOUT = 30
-NOBODY_HERE = (
+UNATTENDED_ANSWER = (
     "Nobody is here to answer. Choose what best fits the protocol and go on. "
     "If you cannot, end your turn and say what you need."
 )
@@ -55,6 +56,8 @@ class Provider:
 
 @dataclass(frozen=True)
 class Setup:
+    """All that one engine process is started with."""
+
     executable: str
     role: Role
     model: str | None
@@ -77,13 +80,13 @@ class Setup:
 
     @property
     def research_variables(self) -> dict[str, str]:
-        """In the user's own cache, an agent could plant answers for later runs."""
+        """Variables that give our MCP server its own cache. In the user's, an agent could plant answers."""
         return {"XDG_CACHE_HOME": str(self.sandbox.temp_as_seen(self.policy) / "research-cache")}
 
 
 @dataclass(frozen=True)
 class OwnFiles:
-    """An engine may write its data, but not its settings."""
+    """An engine's files outside the workspace. It may write its data, but not its settings."""
 
     data: Sequence[Path]
     settings: Sequence[Path]
@@ -94,8 +97,23 @@ class OwnFiles:
     """Credentials that are hidden from other processes, and that this one signs in with."""
 
 
+@dataclass(frozen=True)
+class ModelDetails:
+    """What an engine knows about one of its models."""
+
+    provider: str
+    input_price: float = 0
+    output_price: float = 0
+    """In US dollars for a million tokens. Both prices are 0 if they are not known."""
+    has_tools: bool = True
+    released: date | None = None
+
+
 def with_own_files(setup: Setup, files: OwnFiles, sign_in: SignIn) -> Policy:
-    policy, executable, shown = setup.policy, Path(setup.executable), {*files.logins, *sign_in.files}
+    """The sandbox's policy, widened by the engine's program, files and login."""
+    policy = setup.policy
+    executable = Path(setup.executable)
+    shown = {*files.logins, *sign_in.files}
     return replace(
         policy,
         writable=(*policy.writable, *created(files.data)),
@@ -109,18 +127,19 @@ def with_own_files(setup: Setup, files: OwnFiles, sign_in: SignIn) -> Policy:
 class Engine(ABC):
     """A warm engine process with one session. After `send`, `receive` yields events up to a `TurnEnded`."""
 
-    name: str
-    keeps_first_system = False
-    """A resumed session that is given no system prompt has the one that it began with."""
-
-    def __init__(self, setup: Setup) -> None:
-        self.setup, self.version, self.model = setup, "", setup.model or ""
+    def __init__(self, spec: EngineSpec, setup: Setup) -> None:
+        self.spec = spec
+        self.setup = setup
+        self.name = spec.name
+        self.keeps_first_system = spec.keeps_first_system
+        self.version = ""
+        self.model = setup.model or ""
         self.warnings: list[str] = []
         self.secrets: list[str] = []
         """Keys that the engine holds, and that its agent might print."""
         self.route = ""
         """How its requests reach the model, if we carry them."""
-        self.companions = AsyncExitStack()
+        self.resources = AsyncExitStack()
         """What was started for it, and ends with it."""
         self.has_own_sandbox = False
         """Bubblewrap does not confine it, and a trial has shown that a sandbox of its own does."""
@@ -130,17 +149,17 @@ class Engine(ABC):
         self._stderr = Output(4_000)
         self._tasks: list[asyncio.Task[None]] = []
         self._events: asyncio.Queue[EngineEvent | None] = asyncio.Queue()
-        self._gone = False
+        self._has_exited = False
 
     @property
     def alive(self) -> bool:
-        return self._child is not None and not self._gone
+        return self._child is not None and not self._has_exited
 
     @property
     def weaker_protection(self) -> str | None:
         """What to tell the user where bubblewrap does not confine this engine."""
         weakness = self.setup.sandbox.weakness
-        return weakness and confinement.weaker_protection(self.name, weakness, has_own_sandbox=self.has_own_sandbox)
+        return weakness and confinement.weaker_protection(self.spec, weakness, has_own_sandbox=self.has_own_sandbox)
 
     async def open(self) -> None:
         """Start the process and settle the model. No model is called."""
@@ -149,14 +168,14 @@ class Engine(ABC):
             async with asyncio.timeout(START_TIMEOUT):
                 await self._start_with(self.expected_sign_in())
                 # Only the running engine knows for sure what it signs in with.
-                if (needed := await self._settle()) != self._sign_in:
+                if (needed := await self._resolve_model()) != self._sign_in:
                     await self._start_with(needed)
         except TimeoutError:
-            raise EngineError(f"{self.name} did not start in {START_TIMEOUT} s. {self._last_words()}") from None
+            raise EngineError(f"{self.name} did not start in {START_TIMEOUT} s. {self._stderr_tail()}") from None
         if setup.role == "judge":  # it has no tools
             return
         if setup.sandbox.weakness and not (self.has_own_sandbox or setup.may_be_unconfined):
-            raise confinement.refusal(self.name, setup.sandbox.weakness)
+            raise confinement.refusal(self.spec, setup.sandbox.weakness)
         self._warn_of_sign_in()
 
     async def _start_with(self, sign_in: SignIn, placeholders: Collection[str] = ()) -> None:
@@ -180,11 +199,11 @@ class Engine(ABC):
             self.warnings.append(f"{self.name} signs in with {', '.join(files)}, so the agent can read that.")
 
     async def receive(self) -> EngineEvent | None:
-        """None is a sign of life, such as a piece of a reply."""
+        """Wait for the next event. None is a sign of life, such as a piece of a reply."""
         return await self._events.get()
 
     async def receive_by(self, deadline: float, overdue: TurnEnded) -> EngineEvent | None:
-        """Gives `overdue` at that time on the monotonic clock, while the turn is still running."""
+        """Like `receive`, but return `overdue` at the deadline, on the monotonic clock. The turn keeps running."""
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
                 return await self.receive()
@@ -204,19 +223,25 @@ class Engine(ABC):
         return model
 
     def with_provider(self, model: str) -> str:
-        """As provider/model."""
+        """The model's name as provider/model."""
         return model
 
+    def details(self, model: str) -> ModelDetails:
+        """Describe one of `models`."""
+        return ModelDetails(provider=self.name)
+
     async def end_strays(self) -> None:
+        """End the processes that the agent left running."""
         if self._child:
             await self._child.end_strays()
 
     async def close(self) -> None:
         await self._stop()
-        await self.companions.aclose()
+        await self.resources.aclose()
 
     async def _stop(self) -> None:
-        child, tasks, self._child, self._tasks = self._child, self._tasks, None, []
+        child, self._child = self._child, None
+        tasks, self._tasks = self._tasks, []
         if child:
             await child.stop()
         for task in tasks:
@@ -224,58 +249,64 @@ class Engine(ABC):
         await asyncio.gather(*tasks, return_exceptions=True)
 
     @abstractmethod
-    async def _start(self, env: Mapping[str, str]) -> None: ...
+    async def _start(self, env: Mapping[str, str]) -> None:
+        """Start the program with `_spawn`, read it with `_listen`, and set `version` and `model`."""
 
     @abstractmethod
-    def expected_sign_in(self) -> SignIn:
-        """What it will probably need, going by its settings files."""
-
-    @abstractmethod
-    async def _settle(self) -> SignIn:
-        """Settle the model of the running engine, and return what it needs to reach that and the backup."""
-
-    @abstractmethod
-    async def new_session(self) -> str: ...
+    async def new_session(self) -> str:
+        """Open a session, and return its id."""
 
     @abstractmethod
     async def resume_session(self, session: str) -> bool:
-        """False when the engine no longer has it."""
+        """Go on in an earlier session. Returns False if the engine no longer has it."""
 
     @abstractmethod
-    async def send(self, prompt: str) -> None: ...
-
-    @abstractmethod
-    async def steer(self, text: str) -> bool:
-        """Add to the running turn. False when it is over."""
-
-    @abstractmethod
-    async def compact(self) -> None:
-        """Summarise the session. Events follow as for a turn."""
+    async def send(self, prompt: str) -> None:
+        """Begin a turn. Its events follow through `_emit`."""
 
     @abstractmethod
     async def interrupt(self) -> None:
         """Ask the turn to end. Its `TurnEnded` follows."""
 
     @abstractmethod
-    async def models(self) -> list[str]: ...
+    async def models(self) -> list[str]:
+        """List the models, as --model takes them."""
 
-    async def _spawn(self, *arguments: str, env: Mapping[str, str], stdin: int, files: OwnFiles) -> ChildProcess:
-        policy = with_own_files(self.setup, files, self._sign_in)
+    async def steer(self, text: str) -> bool:
+        """Add to the running turn. Returns False if that cannot be done, and the text then opens the next turn."""
+        return False
+
+    async def compact(self) -> None:
+        """Summarise the session. Events follow as for a turn. If it fails, a new session starts from the journal."""
+        raise EngineError(f"{self.spec.title} cannot compact a session.")
+
+    def expected_sign_in(self) -> SignIn:
+        """Guess, from the engine's settings files, which withheld variables and files it needs."""
+        return SignIn()
+
+    async def _resolve_model(self) -> SignIn:
+        """Settle the model of the running engine, and return what it needs to reach that and the backup."""
+        return self._sign_in
+
+    async def _spawn(self, *arguments: str, env: Mapping[str, str], stdin: int) -> ChildProcess:
+        """Start the engine's program in the sandbox."""
+        policy = with_own_files(self.setup, self.spec.own_files(self.setup, env), self._sign_in)
         command = [self.setup.executable, *arguments]
         child = self._child = await self.setup.sandbox.spawn(command, policy, env, stdin=stdin, stderr=PIPE)
-        self._gone, self._stderr = False, Output(4_000)
+        self._has_exited = False
+        self._stderr = Output(4_000)
         assert child.process.stderr
         self._tasks.append(asyncio.create_task(self._stderr.drain(child.process.stderr)))
         return child
 
     def _listen(self, reader: Coroutine[Any, Any, None]) -> None:
-        """However the reader ends, nobody is left waiting for an event."""
+        """Run the reader of the engine's output. However it ends, the turn fails, so that nobody is left waiting."""
 
         def ended(task: asyncio.Task[None]) -> None:
             error = None if task.cancelled() else task.exception()
-            self._gone = True
+            self._has_exited = True
             self._emit(
-                TurnEnded(outcome="failed", detail=f"{self.name} stopped. {error or self._last_words()}".strip())
+                TurnEnded(outcome="failed", detail=f"{self.name} stopped. {error or self._stderr_tail()}".strip())
             )
 
         self._tasks.append(asyncio.create_task(reader))
@@ -284,15 +315,15 @@ class Engine(ABC):
     def _emit(self, event: EngineEvent | None) -> None:
         self._events.put_nowait(event)
 
-    def _forget_events(self) -> None:
+    def _clear_events(self) -> None:
         self._events = asyncio.Queue()
 
-    def _lacks_research(self, error: str | None) -> None:
+    def _warn_of_failed_research(self, error: str | None) -> None:
         self.warnings.append(
             f"The agent goes without the research tools, which did not start: {one_line(error or '', 300)}"
         )
 
-    def _last_words(self) -> str:
+    def _stderr_tail(self) -> str:
         return one_line(self._stderr.text[-600:], 600)
 
 
@@ -300,7 +331,10 @@ def ending_for(status: int | None, message: str) -> TurnEnded:
     """What a provider's HTTP status says about trying again."""
     if status in (402, 429):
         return TurnEnded(outcome="limited", detail=message)
-    if status in (401, 403, 404):
-        return TurnEnded(outcome="rejected", detail=message, cause=None if status == 404 else "key")
-    overflow = status == 413 or _OVERFLOW.search(message)
-    return TurnEnded(outcome="failed", detail=message, cause="overflow" if overflow else None)
+    if status in (401, 403):
+        return TurnEnded(outcome="rejected", detail=message, cause="key")
+    if status == 404:
+        return TurnEnded(outcome="rejected", detail=message)
+    if status == 413 or _OVERFLOW.search(message):
+        return TurnEnded(outcome="failed", detail=message, cause="overflow")
+    return TurnEnded(outcome="failed", detail=message)

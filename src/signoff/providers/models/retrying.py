@@ -1,4 +1,4 @@
-"""Rides out a model's outages, so that they never cost the agent's work."""
+"""Retries a model through an outage, so that it never costs the agent's work."""
 
 from collections.abc import Sequence
 
@@ -11,20 +11,24 @@ from signoff.core.text import duration
 from signoff.providers.models.base import Message, Model, ModelError, Recorder
 
 _LONGEST_WAIT = 60.0
-_FIRST_PATIENCE = 30.0
+_FIRST_ANSWER_TIMEOUT = 30.0
 """A judge that has never answered is more likely set up wrongly than down."""
 
 
 class RetryingModel:
     def __init__(self, model: Model, first_wait: float, patience: float, record: Recorder, state: State | None) -> None:
         """Outside a run there is no `state`, and a person is waiting."""
-        self.name, self._state = model.name, state
-        self._model, self._first_wait, self._patience, self._record = model, first_wait, patience, record
+        self.name = model.name
+        self._model = model
+        self._first_wait = first_wait
+        self._patience = patience
+        self._record = record
+        self._state = state
         self._has_answered = bool(state and state.verdict)
 
     async def reply(self, messages: Sequence[Message]) -> str:
         retrying = AsyncRetrying(
-            retry=retry_if_exception(_may_pass),
+            retry=retry_if_exception(_is_transient),
             wait=self._wait,
             stop=self._should_give_up,
             before_sleep=self._announce,
@@ -39,14 +43,17 @@ class RetryingModel:
         return _ending(attempt).retry_after or backoff
 
     def _should_give_up(self, attempt: RetryCallState) -> bool:
-        """Only the run's time budget ends the wait for a rate limit."""
-        ending, state = _ending(attempt), self._state
+        """Whether to stop retrying. Only the run's time budget ends the wait for a rate limit."""
+        ending = _ending(attempt)
+        state = self._state
         if not state:
-            return (attempt.seconds_since_start or 0) + self._wait(attempt) > _FIRST_PATIENCE * self._first_wait
+            return (attempt.seconds_since_start or 0) + self._wait(attempt) > _FIRST_ANSWER_TIMEOUT * self._first_wait
         if ending.retry_after and ending.retry_after >= state.limits.max_time - state.elapsed:
             late = f"The judge's limit ends in {duration(ending.retry_after)}, after the time budget does"
             raise BudgetError(f"{late}: {ending.detail}")
-        patience = self._patience if self._has_answered else min(self._patience, _FIRST_PATIENCE * self._first_wait)
+        patience = (
+            self._patience if self._has_answered else min(self._patience, _FIRST_ANSWER_TIMEOUT * self._first_wait)
+        )
         overdue = (attempt.seconds_since_start or 0) >= patience and attempt.attempt_number > 1
         return overdue and ending.outcome != "limited"
 
@@ -59,7 +66,7 @@ class RetryingModel:
         await self._model.close()
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     return isinstance(error, ModelError) and error.ending.outcome != "rejected" and error.ending.cause != "overflow"
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from signoff.config.engine_names import executable_setting
 from signoff.config.home import Home
 from signoff.config.prompts import render
 from signoff.config.secrets import judge_key, provider_key, secrets_of
@@ -17,6 +18,7 @@ from signoff.core.limits import Limits
 from signoff.core.protocol.model import Protocol, Target
 from signoff.core.text import one_line
 from signoff.core.verdict import parse_verdict
+from signoff.providers.engines import engine_spec, engine_specs
 from signoff.providers.engines.base import Engine
 from signoff.providers.engines.locate import find, preferred
 from signoff.providers.judges import endpoint_model, engine_model
@@ -32,15 +34,13 @@ ANSWER_TIMEOUT = 90
 _OLDEST_GIT = (2, 32)  # the first that can be told to ignore the user's settings
 _TRIAL = Protocol(targets=(Target(text="hello.txt contains the word hello."),))
 _TRIAL_EVIDENCE = "The agent added hello.txt, which holds one line: hello\n\nGive your verdict."
-_MEND_SANDBOX = """\
+_BUBBLEWRAP_REMEDY = """\
 Install the package bubblewrap, and let it make user namespaces. On Ubuntu 24.04 that takes an AppArmor profile:
 sudo apt update
 sudo apt install bubblewrap apparmor-profiles apparmor-utils
 sudo install -m 0644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/bwrap-userns-restrict
 sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"""
-_MEND_SANDBOX_ELSEWHERE = "bubblewrap is for Linux alone. Prefer --engine codex, which has a sandbox of its own."
-_SIGN_IN = {"opencode": ("auth", "login"), "codex": ("login",)}
-_MEND_JUDGE = (
+_JUDGE_REMEDY = (
     "Check --judge-url (it mostly ends in /v1), --judge-model and SIGNOFF_JUDGE_API_KEY, "
     "or unset them to let the engine judge."
 )
@@ -100,22 +100,31 @@ def _sandbox(launcher: Launcher, settings: Settings, engine: Engine | None) -> D
         return Diagnosis("sandbox", "ok", "bubblewrap works")
     if not settings.sandbox:
         return Diagnosis("sandbox", "weak", weakness, "Remove --no-sandbox, or the setting `sandbox`.")
-    remedy = _MEND_SANDBOX if sys.platform == "linux" else _MEND_SANDBOX_ELSEWHERE
+    remedy = _sandbox_remedy()
+    spec = engine_spec(preferred(settings, launcher.home))
     if engine and engine.has_own_sandbox:
-        return Diagnosis("sandbox", "weak", f"{weakness}, so only Codex's own sandbox confines the agent.", remedy)
-    if not engine and preferred(settings, launcher.home) == "codex":
-        detail = f"{weakness}. Unless Codex's own sandbox works, a run would be refused without --no-sandbox."
+        detail = f"{weakness}, so only {spec.title}'s own sandbox confines the agent."
+        return Diagnosis("sandbox", "weak", detail, remedy)
+    if not engine and spec.offers_sandbox:
+        detail = f"{weakness}. Unless {spec.title}'s own sandbox works, a run would be refused without --no-sandbox."
         return Diagnosis("sandbox", "weak", detail, remedy)
     detail = f"{weakness}. Nothing else confines the agent, so a run would be refused without --no-sandbox."
     return Diagnosis("sandbox", "broken", detail, remedy)
 
 
+def _sandbox_remedy() -> str:
+    if sys.platform != "linux":
+        sandboxed = " or ".join(spec.name for spec in engine_specs() if spec.offers_sandbox)
+        return f"bubblewrap is for Linux alone. Prefer --engine {sandboxed}, which has a sandbox of its own."
+    return _BUBBLEWRAP_REMEDY
+
+
 async def _engine(launcher: Launcher, settings: Settings) -> tuple[Diagnosis, Engine | None]:
-    """The engine comes back closed, if it started at all."""
+    """Start the engine and ask its model one question. The engine comes back closed, if it started at all."""
     try:
         engine = await launcher.engine("judge", settings.model)
     except SignoffError as error:
-        return Diagnosis("engine", "broken", str(error), _mend_engine(launcher.home, settings)), None
+        return Diagnosis("engine", "broken", str(error), _engine_remedy(launcher.home, settings)), None
 
     async def started() -> Engine:
         return engine
@@ -127,35 +136,35 @@ async def _engine(launcher: Launcher, settings: Settings) -> tuple[Diagnosis, En
             [Message("user", "Answer with one word: ready")],
         )
     except ModelError as error:
-        return Diagnosis(
-            "engine", "broken", f"{name}: {error.ending.detail}", _mend_engine(launcher.home, settings)
-        ), engine
-    return Diagnosis(
-        "engine", "weak" if engine.warnings else "ok", " ".join([f"{name} answers.", *engine.warnings])
-    ), engine
+        remedy = _engine_remedy(launcher.home, settings)
+        return Diagnosis("engine", "broken", f"{name}: {error.ending.detail}", remedy), engine
+    if engine.warnings:
+        return Diagnosis("engine", "weak", f"{name} answers. {' '.join(engine.warnings)}"), engine
+    return Diagnosis("engine", "ok", f"{name} answers."), engine
 
 
-def _mend_engine(home: Home, settings: Settings) -> str:
-    """The program may not be on PATH, so it is named in full."""
+def _engine_remedy(home: Home, settings: Settings) -> str:
+    """What to do about an engine that does not answer."""
     name = preferred(settings, home)
     try:
         program = find(name, settings, home)
     except InputError:
-        return f"Correct the setting {name}_executable, or remove it."
+        return f"Correct the setting {executable_setting(name)}, or remove it."
     if not program:
         return f"`signoff engines install {name}` installs it."
     if settings.provider_url or uses_the_gateway(settings, home):
         return "Check the provider's address and key, and pick a --model from `signoff engines models`."
-    return f"Sign in with `{shlex.join([program, *_SIGN_IN[name]])}`, and pick a --model from `signoff engines models`."
+    login = shlex.join([program, *engine_spec(name).login_arguments])  # in full, since it may not be on PATH
+    return f"Sign in with `{login}`, and pick a --model from `signoff engines models`."
 
 
 async def _judge(launcher: Launcher, settings: Settings, agents_model: str | None) -> Diagnosis:
     if not settings.judge:
         return Diagnosis("judge", "ok", "switched off, so every target needs a check")
-    brisk = settings.model_copy(update={"silence": ANSWER_TIMEOUT})
-    model = endpoint_model(brisk, judge_key(settings), forget)
+    with_timeout = settings.model_copy(update={"silence": ANSWER_TIMEOUT})
+    model = endpoint_model(with_timeout, judge_key(settings), forget)
     if not model and agents_model:
-        model = engine_model(brisk, launcher, agents_model, forget)
+        model = engine_model(with_timeout, launcher, agents_model, forget)
     if not model:
         return Diagnosis(
             "judge", "broken", "it would be a session of the engine", "Mend the engine, or set --judge-url."
@@ -164,7 +173,7 @@ async def _judge(launcher: Launcher, settings: Settings, agents_model: str | Non
     try:
         reply = await _ask(model, [rules, Message("user", _TRIAL_EVIDENCE)])
     except ModelError as error:
-        return Diagnosis("judge", "broken", f"{model.name}: {error.ending.detail}", _MEND_JUDGE)
+        return Diagnosis("judge", "broken", f"{model.name}: {error.ending.detail}", _JUDGE_REMEDY)
     if parse_verdict(reply, _TRIAL).done is None:
         detail = f"{model.name} answers, but not with a verdict: “{one_line(reply, 100)}”"
         return Diagnosis("judge", "weak", detail, "Choose a stronger --judge-model.")

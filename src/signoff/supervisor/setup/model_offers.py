@@ -9,8 +9,7 @@ from urllib.parse import urlsplit
 
 from signoff.config.home import Home
 from signoff.config.settings import OPENAI_URL, Settings
-from signoff.providers.engines.base import EngineError, Json
-from signoff.providers.engines.opencode import Opencode
+from signoff.providers.engines.base import EngineError, ModelDetails
 from signoff.providers.launcher import uses_the_gateway
 from signoff.providers.models.prices import Price, list_price
 from signoff.supervisor.one_off import one_off_launcher
@@ -45,23 +44,24 @@ class Suggestion:
 async def offers(home: Home, root: Path, settings: Settings) -> list[ModelOffer]:
     if settings.provider_url or uses_the_gateway(settings, home):
         names, default = await offered_models(home, root, settings)
-        return [_offer(name, urlsplit(settings.provider_url or OPENAI_URL).netloc, default, {}) for name in names]
+        details = ModelDetails(provider=urlsplit(settings.provider_url or OPENAI_URL).netloc)
+        return [_offer(name, default, details) for name in names]
     with one_off_launcher(home, root, settings, all_keys=True) as launcher:
         engine = await launcher.engine("judge", None)
         try:
-            names, default = await engine.models(), engine.model
+            names = await engine.models()
         finally:
             await engine.close()
+    default = engine.model
     with suppress(EngineError):  # a wrong `model` setting is one reason to ask for this list
         default = engine.known(settings.model or default)
-    if isinstance(engine, Opencode):
-        return [_offer(name, name.partition("/")[0], default, engine.description(name)) for name in names]
-    default = default if default in names else engine.model
-    return [_offer(name, engine.name, default, {}) for name in names]
+    if default not in names:
+        default = engine.model
+    return [_offer(name, default, engine.details(name)) for name in names]
 
 
 def suggest(offered: Sequence[ModelOffer]) -> Suggestion:
-    """Keeps to the default model's provider, so that following it sends the user's code nowhere new."""
+    """Suggest a planner and a worker at the default model's provider, so that the code goes nowhere new."""
     if not offered:
         return Suggestion(None, None, "There is no model to suggest.")
     default = next((offer for offer in offered if offer.default), None)
@@ -83,20 +83,9 @@ def _cost(offer: ModelOffer) -> float:
     return offer.price.input + offer.price.output
 
 
-def _offer(model: str, provider: str, default: str, description: Json) -> ModelOffer:
-    price = _catalogue_price(description.get("cost") or {}) or list_price(model)
-    has_tools = (description.get("capabilities") or {}).get("toolcall") is not False
-    return ModelOffer(model, provider, model == default, price, has_tools, _date(description.get("release_date")))
-
-
-def _catalogue_price(cost: Json) -> Price | None:
-    """opencode gives 0 for a price that it does not know."""
-    sent, received = cost.get("input") or 0, cost.get("output") or 0
-    return Price(sent, received, "engine") if sent or received else None
-
-
-def _date(text: str | None) -> date | None:
-    try:
-        return date.fromisoformat(text or "")
-    except ValueError:
-        return None
+def _offer(model: str, default: str, details: ModelDetails) -> ModelOffer:
+    if details.input_price or details.output_price:
+        price: Price | None = Price(details.input_price, details.output_price, "engine")
+    else:
+        price = list_price(model)
+    return ModelOffer(model, details.provider, model == default, price, details.has_tools, details.released)

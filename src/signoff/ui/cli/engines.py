@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from signoff.config.engine_names import ENGINE_NAMES
 from signoff.config.home import Home
 from signoff.config.layers import load_settings
 from signoff.config.settings import EngineName
@@ -19,25 +20,25 @@ if TYPE_CHECKING:
     from signoff.supervisor.setup.model_offers import ModelOffer, Suggestion
 
 app = typer.Typer(help="Install the tested engines, and list their models.", no_args_is_help=True)
-Name = Annotated[EngineName | None, typer.Argument(metavar="ENGINE", help="opencode or codex. The default is both.")]
+Name = Annotated[
+    EngineName | None, typer.Argument(metavar="ENGINE", help=f"{' or '.join(ENGINE_NAMES)}. The default is all.")
+]
 Asked = Annotated[str | None, typer.Argument(metavar="ENGINE", help="The default is the engine that a run would use.")]
 
 
 @app.command()
 def install(name: Name = None) -> None:
     """Put the tested version into Signoff's own folder. A copy of your own is not touched."""
-    from signoff.providers.engines.locate import TESTED
-
-    for engine in [name] if name else TESTED:
+    for engine in [name] if name else ENGINE_NAMES:
         bring_to_tested(engine)
 
 
 @app.command()
 def upgrade(name: Name = None) -> None:
     """Bring Signoff's own copies up to the versions that this release was tested with."""
-    from signoff.providers.engines.locate import TESTED, installed
+    from signoff.providers.engines.locate import installed
 
-    for engine in [name] if name else TESTED:
+    for engine in [name] if name else ENGINE_NAMES:
         if installed(engine, Home.find()):
             bring_to_tested(engine)
         else:
@@ -47,15 +48,21 @@ def upgrade(name: Name = None) -> None:
 
 
 def bring_to_tested(name: EngineName) -> None:
-    from signoff.providers.engines import locate
+    """Install the tested version, unless Signoff's own copy is that or a newer one."""
+    from signoff.providers.engines import engine_spec
+    from signoff.providers.engines.installers import install_tested
+    from signoff.providers.engines.locate import installed
+    from signoff.providers.engines.versions import ask_version, is_newer
 
-    home, out, tested = Home.find(), console(stderr=True), locate.TESTED[name].version
-    present = locate.installed(name, home)
-    version = locate.ask_version(present) if present else ""
-    if version != tested and not locate.is_newer(version, tested):
-        out.print(f"Installing {name} {tested} with npm...")
-        locate.install(name, load_settings(home, None, {})[0], home)
-        version = tested
+    home = Home.find()
+    out = console(stderr=True)
+    spec = engine_spec(name)
+    present = installed(name, home)
+    version = ask_version(present) if present else ""
+    if version != spec.tested_version and not is_newer(version, spec.tested_version):
+        out.print(f"Installing {name} {spec.tested_version} with {spec.installer.tool}...")
+        install_tested(spec, load_settings(home, None, {})[0], home)
+        version = spec.tested_version
     out.print(styled(f"{name} {version} is in {home.engines / name}"))
 
 
@@ -110,7 +117,7 @@ def providers(name: Asked = None, folder: Folder = Path(), as_json: AsJson = Fal
 
 
 def _settings_lines(suggestion: "Suggestion", engine: EngineName | None) -> list[str]:
-    """A model's name means something only to its engine, so one that was asked for by name is set too."""
+    """The suggestion as TOML. An engine that was named is set too, since a model's name is that engine's own."""
     chosen = {"engine": engine, "planner_model": suggestion.planner, "worker_model": suggestion.worker}
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in chosen.items() if value]
     return lines if suggestion.worker else []
@@ -121,11 +128,16 @@ def _as_json(offer: "ModelOffer") -> dict[str, object]:
 
 
 def _print_prices(provider: str, group: Sequence["ModelOffer"]) -> None:
-    out, width = console(), max(len(provider), *(len(offer.model) + 2 for offer in group))
+    out = console()
+    width = max(len(provider), *(len(offer.model) + 2 for offer in group))
     out.print(styled((f"{provider:<{width}} {'input':>9} {'output':>9}", "bold")))
     for offer in group:
         price = offer.price
         sent, received = (f"{price.input:g}", f"{price.output:g}") if price else ("unknown", "unknown")
-        notes = ["list price"] * bool(price and price.source == "list") + ["default"] * offer.default
+        notes = []
+        if price and price.source == "list":
+            notes.append("list price")
+        if offer.default:
+            notes.append("default")
         out.print(styled(f"{'  ' + offer.model:<{width}} {sent:>9} {received:>9}  {', '.join(notes)}".rstrip()))
     out.print()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from signoff.config.secrets import judge_key, provider_key
-from signoff.config.settings import Settings
+from signoff.config.settings import EXECUTABLE_SETTINGS, Settings
 from signoff.core.errors import InputError
 from signoff.core.text import digest
 from signoff.supervisor.setup.doctor import Diagnosis, diagnose
@@ -21,8 +21,7 @@ _TESTED = {
     "judge",
     "judge_url",
     "judge_model",
-    "opencode_executable",
-    "codex_executable",
+    *EXECUTABLE_SETTINGS,
 }
 _TONES = {"ok": "good", "weak": "warning", "broken": "bad"}
 _REMEMBERED = 20
@@ -32,8 +31,8 @@ class ConnectionForm:
     def __init__(self, app_state: AppState, root: Path | None) -> None:
         self._app_state, self._root = app_state, root
         self._results: list[Diagnosis] = []
-        self._standing = self._remembered()
-        self._view = widgets.Live(lambda: (self._standing, list(self._results)), _draw)
+        self._status = self._remembered()
+        self._view = widgets.Live(lambda: (self._status, list(self._results)), _draw)
         self._view.element.props("role=status")
 
     def refresh(self) -> None:
@@ -49,7 +48,9 @@ class ConnectionForm:
         return await asyncio.to_thread(self._has_passed, settings) or await self.test(settings)
 
     async def test(self, settings: Settings) -> bool:
-        app_state, results, passed = self._app_state, list[Diagnosis](), False
+        app_state = self._app_state
+        results: list[Diagnosis] = []
+        passed = False
         self._show("testing", results)
         try:
             async for result in diagnose(app_state.home, self._root or app_state.home.data, settings, ()):
@@ -58,15 +59,17 @@ class ConnectionForm:
         finally:
             self._show("passed" if passed else "failed", results)
         tried = _fingerprint(settings)
-        others = [known for known in app_state.recall("tested") or () if known != tried]
-        app_state.remember("tested", [*others, *[tried] * passed][-_REMEMBERED:])
+        remembered = [known for known in app_state.recall("tested") or () if known != tried]
+        if passed:
+            remembered.append(tried)
+        app_state.remember("tested", remembered[-_REMEMBERED:])
         return passed
 
     def _has_passed(self, settings: Settings) -> bool:
         return _fingerprint(settings) in (self._app_state.recall("tested") or ())
 
-    def _show(self, standing: str, results: list[Diagnosis]) -> None:
-        self._standing, self._results = standing, results
+    def _show(self, status: str, results: list[Diagnosis]) -> None:
+        self._status, self._results = status, results
         self._view.update()
 
 
@@ -77,15 +80,15 @@ def _fingerprint(settings: Settings) -> str:
 
 
 def _draw(data: tuple[str, list[Diagnosis]]) -> None:
-    standing, results = data
-    words, tone = {
+    status, results = data
+    label, tone = {
         "untested": ("Agent and judge are not tested yet", "quiet"),
         "testing": ("Testing the agent and the judge…", "action"),
         "passed": ("Agent and judge have passed their test", "good"),
         "failed": ("The test failed", "bad"),
-    }[standing]
+    }[status]
     with widgets.box():
-        widgets.pill(words, tone)
+        widgets.pill(label, tone)
     for result in results:
         with widgets.box("finding"):
             widgets.text(f"{result.part}: {result.health}", f"label {_TONES[result.health]}")

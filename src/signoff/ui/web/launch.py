@@ -7,6 +7,7 @@ from pathlib import Path
 from nicegui import ui
 
 from signoff.checks.runners.suite import bind_suite
+from signoff.config.engine_names import ENGINE_NAMES
 from signoff.config.files import read_text, save_in
 from signoff.config.layers import CLEARED, checked
 from signoff.config.settings import Settings
@@ -91,7 +92,9 @@ class LaunchForm:
             name: widgets.field(_LABELS[name], getattr(settings, name)) for name in ("planner_model", "worker_model")
         }
         entrants = widgets.field(
-            _LABELS["entrants"], ", ".join(settings.entrants), placeholder="opencode:MODEL, codex:MODEL"
+            _LABELS["entrants"],
+            ", ".join(settings.entrants),
+            placeholder=", ".join(f"{name}:MODEL" for name in ENGINE_NAMES),
         )
         self._budgets.fields |= {**swarm, "entrants": entrants}
 

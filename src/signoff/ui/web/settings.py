@@ -13,6 +13,7 @@ from signoff.config.layers import checked, read_toml
 from signoff.config.settings import Settings
 from signoff.core.errors import InputError
 from signoff.core.text import count, duration
+from signoff.providers.engines import engine_specs
 from signoff.providers.system_prompts import Library
 from signoff.supervisor.prepare import check_endpoints
 from signoff.supervisor.setup.doctor import offered_models
@@ -34,7 +35,6 @@ _SWITCHES = {
     "whole_suite": "Run the whole suite as a last gate",
     "examine": "Have a second agent write hidden tests",
 }
-_ENGINES = {"": "Whichever is installed", "opencode": "opencode", "codex": "Codex"}
 _WIRES = {"http": "Plain HTTP", "stateful": "Stateful, for a Responses API"}
 
 
@@ -71,7 +71,8 @@ class Form:
 
     def _draw_agent(self) -> None:
         with widgets.card("Agent", "The engine keeps its own login and default model, unless you name others."):
-            self._pick("engine", "Engine", _ENGINES)
+            engines = {spec.name: spec.title for spec in engine_specs()}
+            self._pick("engine", "Engine", {"": "Whichever is installed", **engines})
             with widgets.box("fields"):
                 self._models = [
                     self._text("model", "Model", "The engine's own"),
@@ -119,7 +120,7 @@ class Form:
             element.props["hint"] = f"Set by {variable}"
 
     def _key(self, name: KeyName, label: str) -> None:
-        """A saved key is never sent to the browser."""
+        """Draw the field for a key. A saved key is never sent to the browser."""
 
         async def forget() -> None:
             await asyncio.to_thread(forget_key, self._app_state.home, name)
@@ -128,11 +129,13 @@ class Form:
 
         is_set = getattr(self._settings, f"{name}_api_key")
         if is_set:
-            standing = "A variable or a file sets it"
+            placeholder = "A variable or a file sets it"
         else:
-            standing = "Saved" if saved_key(self._app_state.home, name, key_address(self._settings, name)) else "None"
+            placeholder = (
+                "Saved" if saved_key(self._app_state.home, name, key_address(self._settings, name)) else "None"
+            )
         with widgets.box("picker"):
-            field = self._keys[name] = widgets.field(label, password=True, placeholder=standing).props(
+            field = self._keys[name] = widgets.field(label, password=True, placeholder=placeholder).props(
                 "autocomplete=off"
             )
             field.set_enabled(not is_set)
@@ -158,7 +161,8 @@ class Form:
 
     def _keys_to_save(self, typed: Settings) -> dict[KeyName, tuple[str, str]]:
         """Each key with its address. A saved key is saved again when the address changes, so it cannot follow."""
-        keys, before = {}, self._app_state.settings(None)
+        keys = {}
+        before = self._app_state.settings(None)
         for name, field in self._keys.items():
             old, new = key_address(before, name), key_address(typed, name)
             if key := (field.value or "").strip():
@@ -182,13 +186,16 @@ class Form:
         widgets.notify(f"{found} The default is {default}." if default else found)
 
     async def _save(self) -> None:
-        typed, home, values = self._typed(), self._app_state.home, self._values()
+        typed = self._typed()
+        home = self._app_state.home
+        values = self._values()
         check_endpoints(typed)
         keys = await asyncio.to_thread(self._keys_to_save, typed)
         changes = {name: value for name, value in values.items() if value != self._shown[name]}
         changes |= {name: getattr(typed, name) for name in ("max_turns", "max_cost") if changes.get(name)}
         update_settings(home.settings_file, changes)
-        self._shown, said = values, "Saved."
+        self._shown = values
+        said = "Saved."
         for name, (key, url) in keys.items():
             place, field = await asyncio.to_thread(save_key, home, name, key, url), self._keys[name]
             if url == key_address(typed, name):

@@ -27,9 +27,9 @@ from signoff.workspace.sandbox.policy import created, user_home, xdg_folder
 AGENTS: dict[Role, str] = {"build": "build", "examine": "build", "plan": "signoff-plan", "judge": "signoff-judge"}
 _PROJECT_FILES = ("opencode.json", "opencode.jsonc")
 _SYSTEM_FILE = "system-prompt.md"
-_MOST_OUTPUT = 32_000
+_MAX_OUTPUT_TOKENS = 32_000
 _A_DAY_IN_MS = 86_400_000
-_TRACES = ("log", "tool-output", "storage")
+_SESSION_DATA = ("log", "tool-output", "storage")
 _SECRET_FILES = {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}
 # opencode's own plan agent can still write through its shell.
 _OUR_AGENTS = {
@@ -70,7 +70,9 @@ def environment(setup: Setup, env: Mapping[str, str], password: str) -> dict[str
         ours["OPENCODE_DB"] = ":memory:"
     # The judge works in an empty folder, out of reach of the agent's AGENTS.md, yet needs the project's provider.
     files = [str(file) for name in _PROJECT_FILES if (file := setup.project / name).is_file()]
-    return {**({"OPENCODE_CONFIG": files[0]} if files and setup.role == "judge" else {}), **env, **ours}
+    if files and setup.role == "judge":
+        return {"OPENCODE_CONFIG": files[0], **env, **ours}
+    return {**env, **ours}
 
 
 def _literal(text: str) -> str:
@@ -85,9 +87,9 @@ def _research_server(setup: Setup) -> Json:
 
 
 def _system_prompt(setup: Setup) -> str:
-    """What comes from a file is not expanded. An empty prompt would bring opencode's own back."""
+    """The setting for the prompt: a reference to a file, since opencode expands nothing that it reads from one."""
     if not setup.system:
-        return " "
+        return " "  # an empty prompt would bring opencode's own back
     created([setup.policy.temp])
     write_text(setup.policy.temp / _SYSTEM_FILE, setup.system)
     return f"{{file:{_literal((setup.sandbox.temp_as_seen(setup.policy) / _SYSTEM_FILE).as_posix())}}}"
@@ -104,11 +106,11 @@ def _custom(provider: Provider) -> Json:
 
 
 def _model(window: int | None) -> Json:
-    return {"limit": {"context": window, "output": min(_MOST_OUTPUT, window // 4)}} if window else {}
+    return {"limit": {"context": window, "output": min(_MAX_OUTPUT_TOKENS, window // 4)}} if window else {}
 
 
 def own_files(setup: Setup, env: Mapping[str, str]) -> OwnFiles:
-    """opencode would edit its settings of its own accord, and an agent could plant a plugin among them."""
+    """opencode's files. Its settings are read-only, since it would edit them, and an agent could add a plugin."""
     homes = {"DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
     folders = [
         *created([xdg_folder(env, "CONFIG", ".config") / "opencode"]),
@@ -118,7 +120,7 @@ def own_files(setup: Setup, env: Mapping[str, str]) -> OwnFiles:
     data = [xdg_folder(env, kind, default) / "opencode" for kind, default in homes.items()]
     return OwnFiles(
         data=data,
-        throwaway=[data[0] / name for name in _TRACES if setup.role == "examine"],
+        throwaway=[data[0] / name for name in _SESSION_DATA if setup.role == "examine"],
         settings=[*folders, *(setup.project / name for name in _PROJECT_FILES)],
         stand_ins=[folder / ".gitignore" for folder in folders],  # it does not start if it cannot write one
         logins=store_paths(env, "opencode"),
@@ -126,7 +128,7 @@ def own_files(setup: Setup, env: Mapping[str, str]) -> OwnFiles:
 
 
 def session_rules(setup: Setup) -> list[Json]:
-    """Unlike settings, a session's rules beat the user's and bind sub-agents."""
+    """What the session is denied. Unlike settings, these rules override the user's and bind sub-agents."""
     denied = [("question", "*")]
     if not setup.sandbox.confines:
         # Patterns start at the git root, or else at the filesystem's.

@@ -6,34 +6,39 @@ import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import date
 from typing import Any
 
 import httpx2
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from signoff.core.events import TurnEnded, Waiting
 from signoff.core.text import one_line, some
-from signoff.providers.engines import opencode_config
-from signoff.providers.engines.base import NOBODY_HERE, RESEARCH, Engine, EngineError, Json, Setup
-from signoff.providers.engines.locate import ask_version, check_version
-from signoff.providers.engines.opencode_sign_in import OpencodeSignIn, recent_models
-from signoff.providers.engines.opencode_turn import OpencodeTurnReader
+from signoff.providers.engines import EngineSpec
+from signoff.providers.engines.base import RESEARCH, UNATTENDED_ANSWER, Engine, EngineError, Json, ModelDetails, Setup
+from signoff.providers.engines.opencode import config as opencode_config
+from signoff.providers.engines.opencode.sign_in import OpencodeSignIn, recent_models
+from signoff.providers.engines.opencode.turn import OpencodeTurnReader
 from signoff.providers.engines.sign_in import SignIn
+from signoff.providers.engines.versions import ask_version, check_version
 from signoff.workspace.sandbox.process import DEVNULL, Output
 
-_MOST_STARTS = 4
+_MAX_STARTS = 4
 _FIRST_RETRY = 3
 _HOSTED = "opencode"
 """The provider that needs no login."""
 _MAY_BE_A_KEY = re.compile(r"\w+_(?:KEY|TOKEN|PAT|BEDROCK|KEY_ID)")
-_LOST_A_RACE = re.compile(r"Failed query|database is locked")
+_DATABASE_RACE = re.compile(r"Failed query|database is locked")
 """Several that start at once, as in a swarm, each try to create or upgrade their one database."""
 
 
-class Opencode(Engine):
-    name = "opencode"
+class _DatabaseRaceError(EngineError):
+    """opencode lost the race for its database, and may start the next time."""
 
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
+
+class Opencode(Engine):
+    def __init__(self, spec: EngineSpec, setup: Setup) -> None:
+        super().__init__(spec, setup)
         self._http: httpx2.AsyncClient | None = None
         self._providers: dict[str, Json] = {}
         self._catalogue: dict[str, Json] = {}
@@ -54,7 +59,7 @@ class Opencode(Engine):
             verify=False,  # there is no TLS on this connection, and so no need to load certificates
         )
         self.version = await self._version()
-        self.warnings = check_version("opencode", self.version)
+        self.warnings = check_version(self.spec, self.version)
         connected = asyncio.Event()
         self._listen(self._read_events(connected))
         await connected.wait()
@@ -70,7 +75,7 @@ class Opencode(Engine):
     def expected_sign_in(self) -> SignIn:
         return self._keys.expected()
 
-    async def _settle(self) -> SignIn:
+    async def _resolve_model(self) -> SignIn:
         untried = list(filter(_MAY_BE_A_KEY.fullmatch, self.setup.environment.secrets.keys() - self._sign_in.variables))
         has_placeholders = bool(untried) and not self.setup.provider and not await self._offers_the_models()
         if has_placeholders:  # opencode offers a provider only if a variable for its key is set
@@ -107,29 +112,30 @@ class Opencode(Engine):
             )
 
     async def _start_research(self) -> None:
-        """Asking for the status starts the servers, which would otherwise hold up the first turn."""
+        """Start the MCP servers, by asking for their status, so that they do not hold up the first turn."""
         if self.setup.research:
             server = (await self._call("GET", "/mcp")).get(RESEARCH) or {}
             if server.get("status") == "failed":
-                self._lacks_research(server.get("error"))
+                self._warn_of_failed_research(server.get("error"))
 
+    @retry(retry=retry_if_exception_type(_DatabaseRaceError), stop=stop_after_attempt(_MAX_STARTS), reraise=True)
     async def _serve(self, env: Mapping[str, str], password: str) -> str:
-        for _ in range(_MOST_STARTS):
-            child = await self._spawn(
-                *("serve", "--hostname", "127.0.0.1", "--port", "0"),
-                env=opencode_config.environment(self.setup, env, password),
-                stdin=DEVNULL,
-                files=opencode_config.own_files(self.setup, env),
-            )
-            async for line in child.stdout:
-                if listening := re.search(rb"listening on (http://127\.0\.0\.1:\d+)", line):
-                    self._tasks.append(asyncio.create_task(Output(2).drain(child.stdout)))
-                    return listening[1].decode()
-            await child.stop()
-            check_version("opencode", await asyncio.to_thread(ask_version, self.setup.executable))
-            if not _LOST_A_RACE.search(self._stderr.text):
-                break
-        raise EngineError(f"opencode did not start. {self._last_words()}")
+        """Start the server, and return its address."""
+        child = await self._spawn(
+            *("serve", "--hostname", "127.0.0.1", "--port", "0"),
+            env=opencode_config.environment(self.setup, env, password),
+            stdin=DEVNULL,
+        )
+        async for line in child.stdout:
+            if listening := re.search(rb"listening on (http://127\.0\.0\.1:\d+)", line):
+                self._tasks.append(asyncio.create_task(Output(2).drain(child.stdout)))
+                return listening[1].decode()
+        await child.stop()
+        check_version(self.spec, await asyncio.to_thread(ask_version, self.setup.executable))
+        message = f"opencode did not start. {self._stderr_tail()}"
+        if _DATABASE_RACE.search(self._stderr.text):
+            raise _DatabaseRaceError(message)
+        raise EngineError(message)
 
     async def _version(self) -> str:
         try:
@@ -146,7 +152,8 @@ class Opencode(Engine):
         """opencode's own choice. We name it in every prompt, so the model that we announce is the one used."""
         if configured := await self._configured_model():
             return configured
-        config, defaults = await self._call("GET", "/config"), self._defaults
+        config = await self._call("GET", "/config")
+        defaults = self._defaults
         # The user's own providers come before the hosted one that needs no login.
         providers = sorted(defaults, key=lambda name: (name not in config.get("provider", {}), name == _HOSTED))
         for model in (*recent_models(self.setup), *(f"{name}/{defaults[name]}" for name in providers)):
@@ -174,9 +181,16 @@ class Opencode(Engine):
     async def models(self) -> list[str]:
         return sorted(self._catalogue)
 
-    def description(self, model: str) -> Json:
-        """The model's entry in opencode's catalogue."""
-        return self._catalogue[model]
+    def details(self, model: str) -> ModelDetails:
+        entry = self._catalogue[model]
+        cost = entry.get("cost") or {}
+        return ModelDetails(
+            provider=model.partition("/")[0],
+            input_price=cost.get("input") or 0,
+            output_price=cost.get("output") or 0,
+            has_tools=(entry.get("capabilities") or {}).get("toolcall") is not False,
+            released=_parse_date(entry.get("release_date")),
+        )
 
     async def new_session(self) -> str:
         # With a title, opencode spends no model call on making one up.
@@ -212,16 +226,16 @@ class Opencode(Engine):
         self._tasks = [*(task for task in self._tasks if not task.done()), asyncio.create_task(self._summarise())]
 
     async def _summarise(self) -> None:
-        """This call answers only when the summary is written."""
+        """Ask for the summary. opencode answers only when it is written."""
         turn = self._turn
         try:
-            await self._call("POST", f"/session/{self._session}/summarize", self._model_id, patient=True)
+            await self._call("POST", f"/session/{self._session}/summarize", self._model_id, seconds=None)
         except EngineError as error:
             if self._turn is turn:
                 self._end_turn(TurnEnded(outcome="failed", detail=str(error)))
 
     def _begin_turn(self) -> None:
-        self._forget_events()
+        self._clear_events()
         self._turn = OpencodeTurnReader(self._session, self.model, self._catalogue[self.model])
 
     def _end_turn(self, ending: TurnEnded) -> None:
@@ -246,17 +260,17 @@ class Opencode(Engine):
         if self._http:
             await self._http.aclose()
 
-    async def _call(self, method: str, path: str, body: Json | None = None, *, patient: bool = False) -> Any:
+    async def _call(self, method: str, path: str, body: Json | None = None, *, seconds: float | None = 120) -> Any:
         assert self._http
         try:
-            response = await self._http.request(method, path, json=body, timeout=None if patient else 120)
+            response = await self._http.request(method, path, json=body, timeout=seconds)
             if response.is_error:
                 raise EngineError(
                     f"opencode answered {path} with {response.status_code}: {one_line(response.text, 500)}"
                 )
             return response.json() if response.content else None
         except (httpx2.HTTPError, ValueError) as error:
-            raise EngineError(f"opencode does not answer ({error!r}). {self._last_words()}") from None
+            raise EngineError(f"opencode does not answer ({error!r}). {self._stderr_tail()}") from None
 
     async def _read_events(self, connected: asyncio.Event) -> None:
         assert self._http
@@ -286,12 +300,12 @@ class Opencode(Engine):
                 if await self._is_over(turn, kind) and self._turn is turn:
                     self._end_turn(turn.given_up or turn.ending or TurnEnded(outcome="completed"))
 
-    async def _give_up(self, turn: OpencodeTurnReader, retry: Waiting) -> None:
-        """Our gateway has spent the retry budget, which opencode's own retries would multiply."""
+    async def _give_up(self, turn: OpencodeTurnReader, waiting: Waiting) -> None:
+        """End the turn at opencode's first retry, since our gateway has retried already."""
         # opencode's first wait is short. Only a longer one can be the provider's word.
-        asked = retry.seconds if (retry.seconds or 0) > _FIRST_RETRY else None
+        asked = waiting.seconds if (waiting.seconds or 0) > _FIRST_RETRY else None
         turn.given_up = TurnEnded(
-            outcome="limited" if retry.limited else "failed", detail=retry.reason, retry_after=asked
+            outcome="limited" if waiting.limited else "failed", detail=waiting.reason, retry_after=asked
         )
         with suppress(EngineError):
             await self.interrupt()
@@ -307,11 +321,18 @@ class Opencode(Engine):
         return True
 
     async def _answer(self, kind: str, request: Json) -> None:
-        """For every session, since a sub-agent has its own."""
+        """Answer a question or a request for permission, from any session: a sub-agent has its own."""
         if kind == "question.asked":
-            answers = [[NOBODY_HERE] for _ in request["questions"]]
+            answers = [[UNATTENDED_ANSWER] for _ in request["questions"]]
             await self._call("POST", f"/question/{request['id']}/reply", {"answers": answers})
         else:
             refusal = opencode_config.refusal(self.setup, request)
             reply = {"reply": "reject", "message": refusal} if refusal else {"reply": "once"}
             await self._call("POST", f"/permission/{request['id']}/reply", reply)
+
+
+def _parse_date(text: str | None) -> date | None:
+    try:
+        return date.fromisoformat(text or "")
+    except ValueError:
+        return None

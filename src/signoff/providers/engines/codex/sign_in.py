@@ -3,7 +3,7 @@
 import tomllib
 
 from signoff.providers.engines.base import Json, Setup
-from signoff.providers.engines.codex_config import codex_home
+from signoff.providers.engines.codex.config import codex_home
 from signoff.providers.engines.sign_in import SignIn, by_cloud, by_variables
 
 OPENAI_KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN")

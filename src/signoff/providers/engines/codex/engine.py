@@ -6,23 +6,22 @@ from contextlib import suppress
 
 from signoff import __version__
 from signoff.core.events import TurnEnded
-from signoff.providers.engines import codex_config, codex_sign_in
+from signoff.providers.engines import EngineSpec
 from signoff.providers.engines.base import PROVIDER, RESEARCH, RESEARCH_TIMEOUT, Engine, EngineError, Json, Setup
-from signoff.providers.engines.codex_turn import CodexTurnReader
+from signoff.providers.engines.codex import config as codex_config
+from signoff.providers.engines.codex import sign_in as codex_sign_in
+from signoff.providers.engines.codex.turn import CodexTurnReader
 from signoff.providers.engines.jsonrpc import Connection
-from signoff.providers.engines.locate import ask_version, check_version, version_in
 from signoff.providers.engines.sign_in import SignIn
+from signoff.providers.engines.versions import ask_version, check_version, version_in
 from signoff.workspace.sandbox.process import DEVNULL, PIPE
 
-_UNWANTED = ("item/commandExecution/outputDelta", "item/fileChange/outputDelta", "turn/diff/updated")
+_IGNORED_NOTIFICATIONS = ("item/commandExecution/outputDelta", "item/fileChange/outputDelta", "turn/diff/updated")
 
 
 class Codex(Engine):
-    name = "codex"
-    keeps_first_system = True
-
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
+    def __init__(self, spec: EngineSpec, setup: Setup) -> None:
+        super().__init__(spec, setup)
         self._rpc: Connection | None = None
         self._config: Json = {}
         self._thread = self._turn_id = ""
@@ -31,24 +30,22 @@ class Codex(Engine):
         self._research_is_settled = asyncio.Event()
 
     async def _start(self, env: Mapping[str, str]) -> None:
-        child = await self._spawn(
-            "app-server", "--disable", "plugins", env=env, stdin=PIPE, files=codex_config.own_files(self.setup, env)
-        )
+        child = await self._spawn("app-server", "--disable", "plugins", env=env, stdin=PIPE)
         self._rpc = Connection(
             child, self._notified, lambda method, params: codex_config.answer(self.setup, method, params)
         )
         self._listen(self._rpc.serve())
         client = {"name": "signoff", "version": __version__}
-        abilities = {"experimentalApi": True, "optOutNotificationMethods": _UNWANTED}
+        abilities = {"experimentalApi": True, "optOutNotificationMethods": _IGNORED_NOTIFICATIONS}
         try:
             greeting = await self._call("initialize", clientInfo=client, capabilities=abilities)
         except EngineError:
             await child.stop()
-            check_version("codex", await asyncio.to_thread(ask_version, self.setup.executable))
-            raise EngineError(f"codex did not start. {self._last_words()}") from None
+            check_version(self.spec, await asyncio.to_thread(ask_version, self.setup.executable))
+            raise EngineError(f"codex did not start. {self._stderr_tail()}") from None
         self._rpc.notify("initialized")
         self.version = version_in(greeting["userAgent"])
-        self.warnings = check_version("codex", self.version)
+        self.warnings = check_version(self.spec, self.version)
         self._config = (await self._call("config/read", cwd=str(self.setup.policy.workspace)))["config"]
         provider = self._provider()
         self.secrets = [
@@ -63,10 +60,12 @@ class Codex(Engine):
         return (self._config.get("model_providers") or {}).get(self._config.get("model_provider")) or {}
 
     def with_provider(self, model: str) -> str:
-        return f"{PROVIDER if self.setup.provider else self._config.get('model_provider') or 'openai'}/{model}"
+        if self.setup.provider:
+            return f"{PROVIDER}/{model}"
+        return f"{self._config.get('model_provider') or 'openai'}/{model}"
 
     async def _own_sandbox_works(self, env: Mapping[str, str]) -> bool:
-        """Where it does not, every command fails while the turn still completes."""
+        """Try Codex's own sandbox. Where it does not work, every command fails while the turn still completes."""
         command = [self.setup.executable, "sandbox", "--", self.setup.executable, "--version"]
         trial = await self.setup.sandbox.spawn(command, self.setup.policy, env, stdin=DEVNULL, stderr=DEVNULL)
         try:
@@ -78,7 +77,7 @@ class Codex(Engine):
     def expected_sign_in(self) -> SignIn:
         return codex_sign_in.expected(self.setup)
 
-    async def _settle(self) -> SignIn:
+    async def _resolve_model(self) -> SignIn:
         account = await self._call("account/read")
         # An account that Codex found with no login file may come from the very variable that it was given.
         lacks_a_login = account["requiresOpenaiAuth"] and (
@@ -94,7 +93,7 @@ class Codex(Engine):
         return str(next((model for model in catalogue if model["isDefault"]), catalogue[0])["model"])
 
     async def models(self) -> list[str]:
-        """Codex asks no custom provider for its models, so there only the configured one is known."""
+        """List the models. Codex asks no custom provider for its own, so there only the configured one is known."""
         listed = [] if self._provider() else [model["model"] for model in await self._catalogue()]
         return sorted({self.model, *listed})
 
@@ -121,14 +120,14 @@ class Codex(Engine):
         return True
 
     async def _await_research(self) -> None:
-        """Each thread starts the server anew, and a turn that began sooner would go without its tools."""
+        """Wait for our MCP server, which each thread starts anew. A turn that began sooner would lack its tools."""
         if self.setup.research:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._research_is_settled.wait(), RESEARCH_TIMEOUT)
             self._research_is_settled.clear()
 
     async def send(self, prompt: str) -> None:
-        self._forget_events()
+        self._clear_events()
         self._turn = CodexTurnReader(self._thread, self.model)
         started = await self._call(
             "turn/start", threadId=self._thread, model=self.model, input=[{"type": "text", "text": prompt}]
@@ -136,15 +135,15 @@ class Codex(Engine):
         self._turn_id = started["turn"]["id"]
 
     async def steer(self, text: str) -> bool:
-        words = [{"type": "text", "text": text}]
+        content = [{"type": "text", "text": text}]
         try:
-            await self._call("turn/steer", threadId=self._thread, expectedTurnId=self._turn_id, input=words)
+            await self._call("turn/steer", threadId=self._thread, expectedTurnId=self._turn_id, input=content)
         except EngineError:
             return False
         return True
 
     async def compact(self) -> None:
-        self._forget_events()
+        self._clear_events()
         self._turn = CodexTurnReader(self._thread, self.model)
         await self._call("thread/compact/start", threadId=self._thread)
 
@@ -156,7 +155,7 @@ class Codex(Engine):
         return bool(self._turn and self._turn.left_running) or super().has_live_process()
 
     async def end_strays(self) -> None:
-        """Commands outlive both an interrupt and their turn."""
+        """End Codex's background commands too, which outlive both an interrupt and their turn."""
         if self.alive and self._thread:
             with suppress(EngineError):
                 await self._call("thread/backgroundTerminals/clean", threadId=self._thread)
@@ -168,7 +167,7 @@ class Codex(Engine):
 
     def _note_research(self, status: str, error: str | None) -> None:
         if status == "failed":
-            self._lacks_research(error)
+            self._warn_of_failed_research(error)
         if status == "starting":
             self._research_is_settled.clear()
         else:
@@ -178,11 +177,14 @@ class Codex(Engine):
         if method == "mcpServer/startupStatus/updated" and params["name"] == RESEARCH:
             self._note_research(params["status"], params.get("error"))
         if method == "thread/tokenUsage/updated":  # it is sent again at a rate limit and at a compaction
-            thread, total = params["threadId"], params["tokenUsage"]["total"]
+            thread = params["threadId"]
+            total = params["tokenUsage"]["total"]
             if self._totals.get(thread) == total:
                 return
             self._totals[thread] = total
-        for event in self._turn.read(method, params) if self._turn else ():
+        if not self._turn:
+            return
+        for event in self._turn.read(method, params):
             self._emit(event)
             if isinstance(event, TurnEnded):
                 self._turn = None

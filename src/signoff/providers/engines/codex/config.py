@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from signoff.providers.engines.base import (
-    NOBODY_HERE,
     PROVIDER,
     PROVIDER_KEY,
     RESEARCH,
     RESEARCH_TIMEOUT,
+    UNATTENDED_ANSWER,
     Json,
     OwnFiles,
     Provider,
@@ -32,7 +32,10 @@ def own_files(setup: Setup, env: Mapping[str, str]) -> OwnFiles:
 
 
 def thread_parameters(setup: Setup, hidden_variables: list[str], *, own_sandbox: bool) -> Json:
-    """There is no `cwd`: with one, Codex writes the folder into the user's config.toml as trusted."""
+    """The parameters that start or resume a thread.
+
+    There is no `cwd`: with one, Codex writes the folder into the user's config.toml as trusted.
+    """
     features = {"goals": False, "unbounded_connection_retries": False}  # both run on without being asked
     config: Json = {"features": features, "shell_environment_policy": {"exclude": hidden_variables}}
     config["allow_login_shell"] = False  # a login can reset PATH, and the agent must find what the checks find
@@ -71,7 +74,7 @@ def custom(provider: Provider) -> Json:
 
 
 def _research_server(setup: Setup, hidden_variables: list[str]) -> Json:
-    """Codex passes a server only the variables that are named, and ours needs those for proxies and indexes."""
+    """The entry for our MCP server. It names each variable, since Codex passes on no others, such as a proxy's."""
     program, *arguments = setup.research
     variables = [name for name in setup.environment.variables if name not in hidden_variables]
     server = {"command": program, "args": arguments, "env_vars": variables, "env": setup.research_variables}
@@ -94,7 +97,7 @@ def _permissions(setup: Setup) -> Json:
 
 
 def answer(setup: Setup, method: str, request: Json) -> Json | None:
-    """Inside our sandbox, whatever Codex asks for can do no more than the sandbox allows."""
+    """Answer a request of Codex's. Inside our sandbox all is granted, since the sandbox still limits it."""
     allowed = setup.sandbox.confines and setup.role != "judge"
     match method:
         case "item/commandExecution/requestApproval" | "item/fileChange/requestApproval":
@@ -102,7 +105,7 @@ def answer(setup: Setup, method: str, request: Json) -> Json | None:
         case "item/permissions/requestApproval":
             return {"permissions": request["permissions"] if allowed else {}}
         case "item/tool/requestUserInput":
-            return {"answers": {question["id"]: {"answers": [NOBODY_HERE]} for question in request["questions"]}}
+            return {"answers": {question["id"]: {"answers": [UNATTENDED_ANSWER]} for question in request["questions"]}}
         case "mcpServer/elicitation/request":
             return {"action": "decline"}
     return None

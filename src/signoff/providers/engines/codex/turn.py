@@ -32,7 +32,7 @@ _HEADER = re.compile(r"\A(?:(?:Chunk ID|Wall time|Original token count|Process|E
 
 
 class CodexTurnReader:
-    """A call is reported twice, raw and as an item, or only one way: a refused call has no item."""
+    """Reads one turn. Codex reports a call twice, raw and as an item, except that a refused call has no item."""
 
     def __init__(self, thread: str, model: str) -> None:
         self._thread, self._model = thread, model
@@ -81,16 +81,15 @@ class CodexTurnReader:
                 item["call_id"], item["name"], _command_in(item.get("arguments") or item.get("input") or "")
             )
         elif item["type"].endswith("_call_output"):
-            output = (
-                item["output"] if isinstance(item["output"], str) else json.dumps(item["output"], ensure_ascii=False)
-            )
+            output = item["output"]
+            if not isinstance(output, str):
+                output = json.dumps(output, ensure_ascii=False)
             header = found[0] if (found := _HEADER.match(output)) else ""
             pending = "Process running" in header
-            ok = (
-                pending
-                or bool(re.search(r"code:? 0\n", header))
-                or not (header or re.match(r".{0,40}(failed|unsupported|rejected)", output))
-            )
+            if header:
+                ok = pending or bool(re.search(r"code:? 0\n", header))
+            else:
+                ok = not re.match(r".{0,40}(failed|unsupported|rejected)", output)
             yield from self._return(item["call_id"], output.removeprefix(header), ok=ok, pending=pending)
 
     def _item(self, item: Json, *, finished: bool, own: bool) -> Iterator[EngineEvent | None]:
@@ -132,7 +131,8 @@ class CodexTurnReader:
         )
 
     def _failure(self, error: Json) -> TurnEnded:
-        message, info = (clip(error.get("additionalDetails") or error["message"], 1000), error.get("codexErrorInfo"))
+        message = clip(error.get("additionalDetails") or error["message"], 1000)
+        info = error.get("codexErrorInfo")
         if isinstance(info, dict):
             return ending_for((next(iter(info.values())) or {}).get("httpStatusCode"), message)
         if info in _LIMITS:

@@ -25,7 +25,7 @@ class OpencodeSignIn:
         self._configs = [_parsed(text) for text in _settings_texts(setup)]
 
     def expected(self) -> SignIn:
-        """A guess from before the start. Where it is wrong, opencode is started again."""
+        """Guess the sign-in before the start. Where it is wrong, opencode is started again."""
         model = self._setup.model or self._configured_model()
         if "/" in model:
             providers = [name.partition("/")[0] for name in (model, self._setup.backup or "") if "/" in name]
@@ -35,7 +35,7 @@ class OpencodeSignIn:
         return self.needed({name: _usual_keys(name) for name in providers})
 
     def needed(self, providers: dict[str, Iterable[str]]) -> SignIn:
-        """For these providers, each with the variables in which opencode looks for its key."""
+        """What signs in to these providers, each with the variables in which opencode looks for its key."""
         sign_in = by_variables(_OWN_VARIABLES, self._environment)
         if self._setup.provider:
             return sign_in
@@ -63,7 +63,7 @@ class OpencodeSignIn:
 
 
 def recent_models(setup: Setup) -> list[str]:
-    """Those that the user last picked in opencode itself."""
+    """The models that the user last picked in opencode itself."""
     file = xdg_folder(setup.environment.variables, "STATE", ".local/state") / "opencode/model.json"
     try:
         return [f"{entry['providerID']}/{entry['modelID']}" for entry in json.loads(file.read_bytes())["recent"]]
@@ -76,7 +76,7 @@ def _usual_keys(provider: str) -> tuple[str, ...]:
 
 
 def _settings_texts(setup: Setup) -> Iterator[str]:
-    """Weakest first."""
+    """The text of each of opencode's settings files, weakest first."""
     env = setup.environment.variables | setup.environment.secrets
     users = xdg_folder(env, "CONFIG", ".config") / "opencode"
     projects = [*reversed(setup.project.parents), setup.project]
@@ -92,7 +92,7 @@ def _settings_texts(setup: Setup) -> Iterator[str]:
 
 
 def _parsed(text: str) -> Json:
-    """JSON with comments. What is wrong with a file is for opencode to say."""
+    """Parse JSON with comments. What is wrong with a file is for opencode to say."""
     for unwanted in (_COMMENT, _LAST_COMMA):
         text = unwanted.sub(lambda match: match[1] or "", text)
     try:
