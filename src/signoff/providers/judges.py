@@ -23,7 +23,9 @@ def endpoint_model(settings: Settings, key: str | None, record: Recorder) -> Mod
         from signoff.providers.wire_setup import stateful_judge  # slow to import
 
         return stateful_judge(Home.find(), settings, url, model, key, record)
-    return ChatModel(url, model, key, settings.silence, record) if settings.judge_url or key else None
+    if settings.judge_url or key:
+        return ChatModel(url, model, key, settings.silence, record)
+    return None
 
 
 def engine_model(settings: Settings, launcher: Launcher, agents_model: str | None, record: Recorder) -> Model:

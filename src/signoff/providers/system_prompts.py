@@ -102,7 +102,8 @@ class Library:
         if choice == AUTO:
             name, why = self._by_model(engine, model.casefold())
         else:
-            name, why = choice, "your choice"
+            name = choice
+            why = "your choice"
         prompt = self.find(name)
         return System(prompt.name, why, self._text(prompt, engine, model.casefold()))
 

@@ -21,7 +21,7 @@ from signoff.core.errors import SignoffError
 from signoff.tools.update import receipt
 from signoff.tools.update.installation import DirectUrl, Installation
 from signoff.tools.update.installers import installer_of
-from signoff.tools.update.programs import follow
+from signoff.tools.update.programs import run_streaming
 from signoff.tools.update.releases import VERSION_FILE, latest_release
 from signoff.tools.update.sources import Offer, latest_offer, source_name
 from signoff.tools.update.upgrade import upgrade
@@ -328,7 +328,7 @@ def test_credentials_are_never_shown(world):
     with pytest.raises(SignoffError, match="Could not read") as failure:
         latest_offer(installed, quiet)
     shown = [source_name(installed), str(failure.value)]
-    follow(["echo", "https://hunter2@example.invalid/a https://example.invalid/b?key=hunter2"], {}, shown.append)
+    run_streaming(["echo", "https://hunter2@example.invalid/a https://example.invalid/b?key=hunter2"], {}, shown.append)
     assert all("example.invalid" in text and "hunter2" not in text for text in shown), shown
 
 
@@ -374,6 +374,6 @@ def test_what_a_uv_tool_was_installed_with_is_repeated_or_refused():
         options = {index = [{name = "own", url = "file:///own", default = true}], no-index = false}
     """)
     assert receipt.options(tool) == ["--default-index=own=file:///own"]
-    assert receipt.companions(tool) == ["--with=a[x]>=1", "--with-executables-from=b"]
+    assert receipt.installed_alongside(tool) == ["--with=a[x]>=1", "--with-executables-from=b"]
     with pytest.raises(SignoffError, match="would lose what Signoff was installed with: constraints"):
-        receipt.companions(tool | {"constraints": [{"name": "a", "specifier": "<2"}]})
+        receipt.installed_alongside(tool | {"constraints": [{"name": "a", "specifier": "<2"}]})

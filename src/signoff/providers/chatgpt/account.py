@@ -42,7 +42,7 @@ class Account:
         return await asyncio.wrap_future(_keeper.submit(self._access))
 
     async def renew(self, refused: str) -> None:
-        """For a token that met a 401. Nothing is sent if it has been replaced already."""
+        """Refresh a token that met a 401. Nothing is sent if it has been replaced already."""
         await asyncio.wrap_future(_keeper.submit(self._renew, refused))
 
     def _access(self) -> tuple[str, str]:

@@ -45,14 +45,14 @@ class Callback(ThreadingTCPServer):
         raise SignoffError(f"The browser did not come back within {duration(_PATIENCE)}. Run `signoff login` again.")
 
     def handle_error(self, *_: object) -> None:
-        """A browser that hangs up is worth no traceback."""
+        """Print no traceback for a browser that hangs up."""
 
 
 class _Page(BaseHTTPRequestHandler):
     server: Callback
 
     def do_GET(self) -> None:
-        """The page repeats nothing from its address."""
+        """Answer the browser. The page repeats nothing from its address."""
         is_ours = self.server.offer(self.path)
         text = (
             "Signoff has the answer. See the terminal." if is_ours else "This is not the sign-in that Signoff awaits."
@@ -64,7 +64,7 @@ class _Page(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
     def log_message(self, *_: object) -> None:
-        """The address holds the code."""
+        """Log nothing, since the address holds the code."""
 
 
 @contextmanager

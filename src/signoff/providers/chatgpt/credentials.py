@@ -22,7 +22,10 @@ _LOCK_WAIT = 120
 
 
 class SavedLogin(BaseModel):
-    """A registration outlives its tokens, so that the next sign-in adds no second Signoff to the user's account."""
+    """The stored registration and tokens.
+
+    A registration outlives its tokens, so that the next sign-in adds no second Signoff to the user's account.
+    """
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 

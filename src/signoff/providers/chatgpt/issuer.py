@@ -32,7 +32,7 @@ class RefusalError(SignoffError):
 
 
 def checked_address(address: str) -> str:
-    """Tokens travel in the clear only within this machine."""
+    """Return the address if it is safe for tokens. Tokens travel in the clear only within this machine."""
     parts = urlsplit(address)
     is_local = parts.scheme == "http" and parts.hostname in ("127.0.0.1", "::1", "localhost")
     if not (is_local or parts.scheme == "https") or not parts.hostname or parts.port == 0:
@@ -109,16 +109,22 @@ class Issuer:
         return response
 
     def _failure(self, response: httpx2.Response, form: dict[str, str]) -> SignoffError:
-        (code, description), status = _complaint(response), response.status_code
+        (code, description) = _oauth_error(response)
+        status = response.status_code
         redactor = Redactor()
         redactor.add(*map(form.get, _SECRET_FIELDS))
         text = f"{self.url} answered {quoted(redactor.text(f'{status} {code} {description}')).rstrip('.')}."
         # An answer with no code is from something on the way, such as a proxy.
-        return IssuerDown(text) if not code or status in (408, 429) or status >= 500 else RefusalError(text, code)
+        if not code or status in (408, 429) or status >= 500:
+            return IssuerDown(text)
+        return RefusalError(text, code)
 
 
 def _client(url: str) -> httpx2.Client:
-    """It follows no redirect, and shows plain HTTP to no proxy, so a token reaches the issuer alone."""
+    """Make the HTTP client.
+
+    It follows no redirect, and shows plain HTTP to no proxy, so a token reaches the issuer alone.
+    """
     headers = {"User-Agent": f"signoff/{__version__}", "Accept": "application/json"}
     try:
         return httpx2.Client(headers=headers, timeout=_TIMEOUT, verify=_tls(), trust_env=url.startswith("https:"))
@@ -131,7 +137,7 @@ def quoted(text: str) -> str:
     return one_line(harmless(text), 300)
 
 
-def _complaint(response: httpx2.Response) -> tuple[str, str]:
+def _oauth_error(response: httpx2.Response) -> tuple[str, str]:
     """The code and its description, in OAuth's shape or in that of OpenAI's API."""
     body = _object_in(response)
     if isinstance(error := body.get("error"), dict):

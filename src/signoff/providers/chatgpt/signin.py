@@ -34,7 +34,10 @@ def chosen_addresses() -> tuple[str, str]:
 
 
 def sign_in(home: Home, issuer: str, resource: str, invite: Invite, *, switch: bool = False) -> SavedLogin:
-    """An earlier sign-in stays in force until this one has proved valid."""
+    """Sign in through the browser, and store the tokens.
+
+    An earlier sign-in stays in force until this one has proved valid.
+    """
     home.create()
     stored = load(home)
     known = stored if stored and stored.issuer == issuer and not switch else None
@@ -57,7 +60,7 @@ def sign_in(home: Home, issuer: str, resource: str, invite: Invite, *, switch: b
 
 
 def sign_out(home: Home) -> bool:
-    """Whether anyone was signed in. The tokens are deleted even if the issuer does not confirm their end."""
+    """Delete the tokens, even if the issuer does not confirm their end. Returns whether anyone was signed in."""
     home.create()
     with locked(home) as stored:
         if not (stored and stored.tokens):
@@ -76,8 +79,11 @@ def sign_out(home: Home) -> bool:
 
 class _Attempt:
     def __init__(self, issuer: Issuer, resource: str, known: SavedLogin | None) -> None:
-        self._issuer, self._resource, self._known = issuer, resource, known
-        self._nonce, self._verifier = token_urlsafe(32), token_urlsafe(64)
+        self._issuer = issuer
+        self._resource = resource
+        self._known = known
+        self._nonce = token_urlsafe(32)
+        self._verifier = token_urlsafe(64)
 
     def authorization_url(self, callback: Callback, host_id: str) -> str:
         query = {
@@ -95,7 +101,10 @@ class _Attempt:
         return self._issuer.authorization_url(query)
 
     def _client_fields(self) -> dict[str, str]:
-        """The optional `id_token_hint` is left out, because the address is printed."""
+        """The fields that identify us to the issuer.
+
+        The optional `id_token_hint` is left out, because the address is printed.
+        """
         if not (known := self._known):
             return {"client_id": _UNREGISTERED, "agent_name_hint": "Signoff"}
         fields = {"client_id": known.client_id}
@@ -147,7 +156,7 @@ def _revoke(credentials: SavedLogin) -> None:
 
 
 def _host_id(home: Home) -> str:
-    """It is kept apart from the tokens, which may be moved to another machine."""
+    """This machine's id. It is kept apart from the tokens, which may be moved to another machine."""
     file = home.state / "chatgpt-host"
     with locked(home):
         with suppress(InputError, ValueError):

@@ -24,7 +24,8 @@ Json = dict[str, Any]
 Role = Literal["build", "examine", "plan", "judge"]
 """An agent that may edit; one whose session must leave no trace; one that may only read; and a model with no tools."""
 
-PROVIDER, PROVIDER_KEY = "signoff", "SIGNOFF_PROVIDER_API_KEY"
+PROVIDER = "signoff"
+PROVIDER_KEY = "SIGNOFF_PROVIDER_API_KEY"
 RESEARCH = "signoff"
 """The name of our MCP server, with which the engines prefix its tools."""
 EVENT_TEXT_LIMIT = 4_000
@@ -240,8 +241,10 @@ class Engine(ABC):
         await self.resources.aclose()
 
     async def _stop(self) -> None:
-        child, self._child = self._child, None
-        tasks, self._tasks = self._tasks, []
+        child = self._child
+        self._child = None
+        tasks = self._tasks
+        self._tasks = []
         if child:
             await child.stop()
         for task in tasks:

@@ -15,7 +15,9 @@ class Connection:
     def __init__(
         self, child: ChildProcess, notified: Callable[[str, Json], None], asked: Callable[[str, Json], Json | None]
     ) -> None:
-        self._child, self._notified, self._asked = child, notified, asked
+        self._child = child
+        self._notified = notified
+        self._asked = asked
         self._ids = count(1)
         self._waiting: dict[int, asyncio.Future[Json]] = {}
         self._closed = False

@@ -10,12 +10,18 @@ from signoff.providers.models.base import Message, Model, ModelError, Recorder
 class ModelWithBackup:
     def __init__(self, main: Model, backup: Model, backup_time: float, record: Recorder) -> None:
         self.name = f"{main.name}, or else {backup.name}"
-        self._main, self._backup, self._backup_time, self._record = main, backup, backup_time, record
+        self._main = main
+        self._backup = backup
+        self._backup_time = backup_time
+        self._record = record
         self._backup_until = 0.0
 
     async def reply(self, messages: Sequence[Message]) -> str:
-        on_backup, errors = time.monotonic() < self._backup_until, {}
-        for model in (self._backup, self._main) if on_backup else (self._main, self._backup):
+        order = [self._main, self._backup]
+        if time.monotonic() < self._backup_until:
+            order.reverse()
+        errors = {}
+        for model in order:
             try:
                 text = await model.reply(messages)
             except ModelError as error:

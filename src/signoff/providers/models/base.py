@@ -24,6 +24,6 @@ class Model(Protocol):
     name: str
 
     async def reply(self, messages: Sequence[Message]) -> str:
-        """One attempt. Raises ModelError."""
+        """Ask the model once. Raises ModelError."""
 
     async def close(self) -> None: ...

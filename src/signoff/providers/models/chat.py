@@ -20,8 +20,11 @@ from signoff.providers.models.prices import priced
 class ChatModel:
     def __init__(self, url: str, model: str, key: str | None, timeout: float, record: Recorder) -> None:
         self.name = f"{model} at {url}"
-        self._model, self._timeout, self._record = model, timeout, record
-        self._client, self._has_key = _client(url, key), bool(key)
+        self._model = model
+        self._timeout = timeout
+        self._record = record
+        self._client = _client(url, key)
+        self._has_key = bool(key)
 
     async def reply(self, messages: Sequence[Message]) -> str:
         sent = [{"role": message.role, "content": message.text} for message in messages]
@@ -33,7 +36,7 @@ class ChatModel:
         except TimeoutError:
             raise self._failure(f"no answer in {duration(self._timeout)}") from None
         if response.is_error:
-            complaint = _complaint(response)
+            complaint = _oauth_error(response)
             if response.status_code in (401, 403) and not self._has_key:
                 complaint += " (No key is set for this address. Put its key in SIGNOFF_JUDGE_API_KEY.)"
             ending = ending_for(response.status_code, complaint)
@@ -42,7 +45,7 @@ class ChatModel:
         return self._read(response.text, messages)
 
     def _read(self, body: str, messages: Sequence[Message]) -> str:
-        """A proxy can answer 200 with anything, and a small server may report no usage."""
+        """Parse an answer. A proxy can answer 200 with anything, and a small server may report no usage."""
         try:
             answer = json.loads(body)
             content = answer["choices"][0]["message"].get("content") or ""
@@ -73,19 +76,22 @@ async def served_models(url: str, key: str | None) -> list[str]:
             response = await client.get("models", timeout=20)
         if not response.is_error:
             return sorted(str(model["id"]) for model in response.json()["data"])
-        words = _complaint(response)
+        words = _oauth_error(response)
     except (httpx2.HTTPError, LookupError, TypeError, ValueError) as error:
         words = one_line(repr(error), 300)
     raise SignoffError(f"{url} does not list its models: {words.replace(key, MARK) if key else words}")
 
 
 def _client(url: str, key: str | None) -> httpx2.AsyncClient:
-    """For these two requests, OpenAI's SDK would only add a second to the start of every run."""
+    """Make a plain HTTP client.
+
+    For these two requests, OpenAI's SDK would only add a second to the start of every run.
+    """
     headers = {"Authorization": f"Bearer {key or 'none'}"}
     return httpx2.AsyncClient(base_url=url, headers=headers, timeout=None, follow_redirects=True)
 
 
-def _complaint(response: httpx2.Response) -> str:
+def _oauth_error(response: httpx2.Response) -> str:
     try:
         words = response.json()["error"]["message"]
     except (ValueError, LookupError, TypeError):

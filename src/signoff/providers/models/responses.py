@@ -14,7 +14,10 @@ from signoff.providers.wire.upstream import Upstream
 class ResponsesModel:
     def __init__(self, upstream: Upstream, conversation: Conversation, model: str, record: Recorder) -> None:
         self.name = f"{model} over the stateful wire to {upstream.url}, with {upstream.login.name}"
-        self._upstream, self._conversation, self._model, self._record = upstream, conversation, model, record
+        self._upstream = upstream
+        self._conversation = conversation
+        self._model = model
+        self._record = record
         self._outputs: dict[tuple[int, Message], list[Json]] = {}
         """Each answer as the provider gave it, with its reasoning. Only that continues the response."""
 

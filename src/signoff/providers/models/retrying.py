@@ -51,9 +51,9 @@ class RetryingModel:
         if ending.retry_after and ending.retry_after >= state.limits.max_time - state.elapsed:
             late = f"The judge's limit ends in {duration(ending.retry_after)}, after the time budget does"
             raise BudgetError(f"{late}: {ending.detail}")
-        patience = (
-            self._patience if self._has_answered else min(self._patience, _FIRST_ANSWER_TIMEOUT * self._first_wait)
-        )
+        patience = self._patience
+        if not self._has_answered:
+            patience = min(patience, _FIRST_ANSWER_TIMEOUT * self._first_wait)
         overdue = (attempt.seconds_since_start or 0) >= patience and attempt.attempt_number > 1
         return overdue and ending.outcome != "limited"
 

@@ -21,14 +21,18 @@ class SessionModel:
         *,
         has_backup: bool = False,
     ) -> None:
-        self.name, self._start, self._limits, self._record = name, start, limits, record
+        self.name = name
+        self._start = start
+        self._limits = limits
+        self._record = record
         self._has_backup = has_backup
         self._engine: Engine | None = None
         self._held: list[Message] = []
         """What the engine's session has been told, and has said."""
 
     async def reply(self, messages: Sequence[Message]) -> str:
-        held, self._held = self._held, []
+        held = self._held
+        self._held = []
         try:
             engine = self._engine = self._engine or await self._start()
             if not held or list(messages[: len(held)]) != held:
@@ -37,7 +41,8 @@ class SessionModel:
             await engine.send("\n\n".join(_as_text(message) for message in messages[len(held) :]))
             text, ending = await self._listen(engine)
         except EngineError as error:
-            text, ending = "", TurnEnded(outcome="failed" if self._engine else "rejected", detail=str(error))
+            text = ""
+            ending = TurnEnded(outcome="failed" if self._engine else "rejected", detail=str(error))
         if ending.outcome not in ("completed", "truncated"):
             await self.close()
             raise ModelError(self.name, ending)
@@ -45,7 +50,8 @@ class SessionModel:
         return text
 
     async def _listen(self, engine: Engine) -> tuple[str, TurnEnded]:
-        text, watch = "", TurnWatch(self._limits, time.monotonic(), has_backup=self._has_backup)
+        text = ""
+        watch = TurnWatch(self._limits, time.monotonic(), has_backup=self._has_backup)
         while not isinstance(event := await engine.receive_by(*watch.alarm()), TurnEnded):
             if isinstance(event, AgentSaid):
                 text = event.text
@@ -58,7 +64,8 @@ class SessionModel:
         return text, event
 
     async def close(self) -> None:
-        engine, self._engine = self._engine, None
+        engine = self._engine
+        self._engine = None
         if engine:
             await engine.close()
 

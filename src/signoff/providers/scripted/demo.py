@@ -18,7 +18,8 @@ from signoff.providers.scripted.script import Command, Request, Step, Tool, Word
 from signoff.providers.scripted.server import serve
 from signoff.workspace.sandbox.process import Sandbox
 
-AGENT, JUDGE = "scripted-agent", "scripted-judge"
+AGENT = "scripted-agent"
+JUDGE = "scripted-judge"
 
 _BUG = "    return [cents // people] * people\n"
 _FIX = """\
@@ -125,7 +126,10 @@ def _python_shim(folder: Path) -> None:
 
 
 def _play(pace: float, request: Request) -> Step:
-    """The judge believes everything, so that only Signoff's own checks stand in the way of a false claim."""
+    """Answer one request of the demo.
+
+    The judge believes everything, so that only Signoff's own checks stand in the way of a false claim.
+    """
     time.sleep(pace)
     if aside := next((answer for words, answer in _ASIDES.items() if words in request.prompt), None):
         return Words(aside)

@@ -41,7 +41,7 @@ class HttpError:
 
 @dataclass(frozen=True)
 class Request:
-    """In the shape of Chat Completions or of the Responses API."""
+    """A request to the scripted model, in the shape of Chat Completions or of the Responses API."""
 
     body: Json
     authorization: str = ""
@@ -56,7 +56,7 @@ class Request:
 
     @property
     def tools(self) -> set[str]:
-        """A namespace counts as one, but for that of the plain functions."""
+        """The tools on offer. A namespace counts as one, but for that of the plain functions."""
         offered = [tool for place in (self.body, *self.messages) for tool in place.get("tools", [])]
         plain = [inner for tool in offered for inner in (tool["tools"] if tool.get("name") == "functions" else [tool])]
         return {tool.get("function", tool).get("name", tool["type"]) for tool in plain}

@@ -13,7 +13,8 @@ OUTPUT_TOKENS = 25
 def chat_completion(request: Request, step: Words | Tool) -> str:
     message: Json = {"role": "assistant"}
     if isinstance(step, Words):
-        message["content"], reason = step.text, "length" if step.cut_off else "stop"
+        message["content"] = step.text
+        reason = "length" if step.cut_off else "stop"
     else:
         call = {"name": step.name, "arguments": json.dumps(step.arguments)}
         message["tool_calls"] = [{"index": 0, "id": _new_id("call"), "type": "function", "function": call}]

@@ -33,7 +33,7 @@ class Profile(BaseModel, frozen=True):
 
 class Catalogue:
     def __init__(self, upstream: Upstream, bundled: Iterable[Json] = ()) -> None:
-        """OpenAI's list for a plain key names no windows, so those come from the installed Codex's list."""
+        """`bundled` holds an engine's own list of models, since OpenAI's list for a plain key names no windows."""
         self._upstream = upstream
         self._windows = {
             slug: Profile(slug=slug, context_window=p.context_window) for slug, p in _read(bundled).items()
@@ -45,19 +45,23 @@ class Catalogue:
     async def profile(self, model: str) -> Profile:
         access = await self._upstream.login.access()
         if access.account != self._account:
-            self._account, self._etag, self._profiles, self._fresh_until = access.account, "", {}, 0.0
+            self._account = access.account
+            self._etag = ""
+            self._profiles = {}
+            self._fresh_until = 0.0
         if time.monotonic() >= self._fresh_until:
             with suppress(WireError, ValueError, LookupError, TypeError):  # then the last list stands
                 answer = await self._upstream.models(access, self._etag)
                 if answer.status_code == 401 and await self._upstream.login.renew(access):
                     answer = await self._upstream.models(await self._upstream.login.access(), self._etag)
                 if answer.status_code == 200:
-                    self._profiles, self._etag = _read(answer.json()["models"]), answer.headers.get("etag", "")
+                    self._profiles = _read(answer.json()["models"])
+                    self._etag = answer.headers.get("etag", "")
             self._fresh_until = time.monotonic() + _FRESH
         return self._profiles.get(model) or self._windows.get(model) or Profile(slug=model)
 
     def note(self, etag: str | None) -> None:
-        """A response can say which list is the current one."""
+        """Read the list again next time, if a response names another as the current one."""
         if etag and etag != self._etag:
             self._fresh_until = 0.0
 

@@ -17,23 +17,29 @@ class Chain:
 
     def shortened(self, request: Json) -> Json:
         """Only the new items, if the request goes on exactly where the last response ended. Else all of it."""
-        items, sent = request["input"], len(self.request["input"])
+        items = request["input"]
+        sent = len(self.request["input"])
         known = sent + len(self.output)
         goes_on = (
             len(items) > known
             and _settings(request) == _settings(self.request)
             and items[:sent] == self.request["input"]
-            and list(map(_essence, items[sent:known])) == list(map(_essence, self.output))
+            and list(map(_comparable, items[sent:known])) == list(map(_comparable, self.output))
         )
-        return {**request, "input": items[known:], "previous_response_id": self.response} if goes_on else request
+        if not goes_on:
+            return request
+        return {**request, "input": items[known:], "previous_response_id": self.response}
 
 
 def _settings(request: Json) -> Json:
     return {name: value for name, value in request.items() if name not in ("input", "client_metadata")}
 
 
-def _essence(item: Json) -> object:
-    """A client gives the model's output back without ids and the like, and with its arguments written anew."""
+def _comparable(item: Json) -> object:
+    """Reduce an item to what must match.
+
+    A client gives the model's output back without ids and the like, and with its arguments written anew.
+    """
     if "role" in item:
         content = item.get("content") or []
         parts = [content] if isinstance(content, str) else [part.get("text") or part.get("refusal") for part in content]

@@ -28,7 +28,8 @@ class _FunctionTool:
     @property
     def plain(self) -> Json:
         tool = self.declared
-        description, parameters = tool.get("description") or "", tool.get("parameters") or {"type": "object"}
+        description = tool.get("description") or ""
+        parameters = tool.get("parameters") or {"type": "object"}
         if tool["type"] == "custom":
             description += "\n\nHere this is a function: put the whole raw text into its one argument, `input`."
             if grammar := (tool.get("format") or {}).get("definition"):
@@ -38,7 +39,8 @@ class _FunctionTool:
         return {"type": "function", "name": name, "description": description, "parameters": parameters, "strict": False}
 
     def call(self, item: Json) -> Json:
-        kind, arguments = self.declared["type"], item.get("arguments") or ""
+        kind = self.declared["type"]
+        arguments = item.get("arguments") or ""
         call = {name: value for name, value in item.items() if name not in ("name", "arguments")}
         call["type"] = _CALLS[kind]
         if kind == "tool_search":

@@ -7,22 +7,22 @@ from pathlib import Path
 
 from signoff.config.settings import Settings
 from signoff.core.events import Compacted, TokensUsed
-from signoff.providers.wire import items, memo, shapes
+from signoff.providers.wire import compacted_history, items, shapes
 from signoff.providers.wire.catalogue import Catalogue, Profile
+from signoff.providers.wire.compacted_history import CompactedHistory
 from signoff.providers.wire.faults import OVERFLOW, WireError
 from signoff.providers.wire.items import Json
-from signoff.providers.wire.memo import Memo
 from signoff.providers.wire.transport import ATTEMPTS, ENDINGS, METADATA, Routing, Transport
 from signoff.providers.wire.upstream import Upstream
 
-_MOST_KEPT = 64_000
+_MAX_KEPT_TOKENS = 64_000
 """Tokens of the user's messages that stay beside a compacted history."""
 _TRIGGER = {"type": "compaction_trigger"}
 
 
 @dataclass(frozen=True)
 class _Turn:
-    """All that the catalogue decides holds from one message of the user to the next."""
+    """What the catalogue decides for a turn. It holds from one message of the user to the next."""
 
     profile: Profile
     routing: Routing
@@ -33,7 +33,7 @@ class _Turn:
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _TokenCount:
     """The provider's own count, after it had answered this history."""
 
     history: Sequence[Json]
@@ -49,22 +49,28 @@ class Conversation:
         file: Path | None = None,
         attempts: int = ATTEMPTS,
     ) -> None:
-        self._upstream, self._catalogue, self._settings, self._file = upstream, catalogue, settings, file
-        self._transport, self._memo, self._attempts = Transport(upstream), memo.load(file), attempts
+        self._upstream = upstream
+        self._catalogue = catalogue
+        self._settings = settings
+        self._file = file
+        self._transport = Transport(upstream)
+        self._compacted_history = compacted_history.load(file)
+        self._attempts = attempts
         self._turn: _Turn | None = None
-        self._reading: _Reading | None = None
+        self._count: _TokenCount | None = None
         self._floor: int | None = 0
         """What the last compaction has left. None until a response shows it."""
 
     async def respond(self, request: Json) -> AsyncGenerator[Json]:
         history = items.split(request["input"])[1]
         turn = await self._make_ready(request, history)
-        is_compacted, has_output = self._is_full(request, turn) and await self._compact(request, turn), False
+        is_compacted = self._is_full(request, turn) and await self._compact(request, turn)
+        has_output = False
         while True:
             try:
-                async with aclosing(self._send(request, self._memo.applied_to(history), turn)) as events:
+                async with aclosing(self._send(request, self._compacted_history.applied_to(history), turn)) as events:
                     async for event in events:
-                        self._take_reading(event, history)
+                        self._note_token_count(event, history)
                         has_output = True
                         yield event
                 return
@@ -77,20 +83,27 @@ class Conversation:
         self._transport.close()
 
     async def _make_ready(self, request: Json, history: Sequence[Json]) -> _Turn:
-        account, turn = (await self._upstream.login.access()).account, self._turn
-        if not self._memo.fits(history, account):
-            self._memo, self._reading, self._floor = Memo(account=account), None, 0
+        account = (await self._upstream.login.access()).account
+        turn = self._turn
+        if not self._compacted_history.fits(history, account):
+            self._compacted_history = CompactedHistory(account=account)
+            self._count = None
+            self._floor = 0
         if not turn or turn.profile.slug != request["model"] or any(map(items.is_from_user, history[-1:])):
             turn = self._turn = await self._begin_turn(request["model"])
-        before, now = self._memo.comp_hash, turn.profile.comp_hash
+        before = self._compacted_history.comp_hash
+        now = turn.profile.comp_hash
         if before and now and before != now:
             await self._compact_for_another_model(request)
-        if (self._memo.model, before) != (request["model"], now or before):
-            self._remember(self._memo.model_copy(update={"model": request["model"], "comp_hash": now or before}))
+        if (self._compacted_history.model, before) != (request["model"], now or before):
+            self._remember(
+                self._compacted_history.model_copy(update={"model": request["model"], "comp_hash": now or before})
+            )
         return turn
 
     async def _begin_turn(self, model: str) -> _Turn:
-        profile, settings = await self._catalogue.profile(model), self._settings
+        profile = await self._catalogue.profile(model)
+        settings = self._settings
         window = profile.context_window or settings.context_window
         caps = (
             int(window * settings.wire_compact_at / 100),
@@ -102,43 +115,53 @@ class Conversation:
         return _Turn(profile, Routing(profile.use_responses_lite), window, usable, compact_at, self._attempts)
 
     async def _compact_for_another_model(self, request: Json) -> None:
-        """Only the model that wrote the history can put it into a form that the next one reads."""
+        """Compact with the previous model.
+
+        Only the model that wrote the history can put it into a form that the next one reads.
+        """
         try:
-            await self._compact(request, replace(await self._begin_turn(self._memo.model), attempts=1))
+            await self._compact(request, replace(await self._begin_turn(self._compacted_history.model), attempts=1))
         except WireError as error:  # often the very outage for which the model was changed, so it is not waited out
             self._upstream.notice(f"{error} — {request['model']} got the whole history instead.")
-            self._memo, self._reading = Memo(account=self._memo.account), None
+            self._compacted_history = CompactedHistory(account=self._compacted_history.account)
+            self._count = None
 
     def _size(self, request: Json) -> int:
-        (prompt, history), reading = items.split(request["input"]), self._reading
+        (prompt, history) = items.split(request["input"])
+        reading = self._count
         if reading and history[: len(reading.history)] == reading.history:
             unread = history[len(reading.history) :]
             return reading.tokens + items.tokens([item for item in unread if not items.is_from_model(item)])
-        return items.tokens({**request, "input": [*prompt, *self._memo.applied_to(history)]})
+        return items.tokens({**request, "input": [*prompt, *self._compacted_history.applied_to(history)]})
 
     def _is_full(self, request: Json, turn: _Turn) -> bool:
-        """Where the prompt alone is above the threshold, not every request is to be compacted."""
+        """Whether to compact now.
+
+        Where the prompt alone is above the threshold, not every request is to be compacted.
+        """
         size = self._size(request)
         return size > turn.usable or (size >= turn.compact_at and size - (self._floor or 0) >= turn.compact_at // 10)
 
-    def _take_reading(self, event: Json, history: Sequence[Json]) -> None:
+    def _note_token_count(self, event: Json, history: Sequence[Json]) -> None:
         if event["type"] in ENDINGS and (total := (event["response"].get("usage") or {}).get("total_tokens")):
-            self._reading, self._floor = _Reading(history, total), total if self._floor is None else self._floor
+            self._count = _TokenCount(history, total)
+            if self._floor is None:
+                self._floor = total
 
     async def _compact(self, request: Json, turn: _Turn) -> bool:
-        """False when there is nothing to compact. What the user has just said stays out of it."""
+        """Compact the history, but for what the user has just said. Returns False if there is nothing to compact."""
         history = items.split(request["input"])[1]
         end = max((position for position, item in enumerate(history, 1) if not items.is_from_user(item)), default=0)
-        if end <= self._memo.end_in(history):
+        if end <= self._compacted_history.end_in(history):
             return False
-        past = self._memo.applied_to(history[:end])
+        past = self._compacted_history.applied_to(history[:end])
         try:
             item = await self._compacted(request, past, turn)
         except WireError as error:
             raise error.reworded(f"The provider could not compact the history: {error}") from None
-        kept = items.newest_from_user(past, min(_MOST_KEPT, turn.compact_at // 4))
-        self._remember(self._memo.covering(history[:end], [*kept, item]))
-        self._reading = self._floor = None
+        kept = items.newest_from_user(past, min(_MAX_KEPT_TOKENS, turn.compact_at // 4))
+        self._remember(self._compacted_history.covering(history[:end], [*kept, item]))
+        self._count = self._floor = None
         self._upstream.tell(Compacted())
         return True
 
@@ -182,10 +205,10 @@ class Conversation:
         request = shapes.for_a_plan(request) if self._upstream.login.is_a_plan else request
         return shapes.as_lite(request) if profile.use_responses_lite else request
 
-    def _remember(self, newest: Memo) -> None:
-        self._memo = newest
+    def _remember(self, newest: CompactedHistory) -> None:
+        self._compacted_history = newest
         if self._file and (newest.items or newest.comp_hash):
-            memo.save(self._file, newest)
+            compacted_history.save(self._file, newest)
 
 
 def usage_of(response: Json, model: str) -> TokensUsed:

@@ -24,29 +24,31 @@ _STATUSES = {
     "subscription_sharing_usage_limit_exceeded": 429,
 }
 """A failure inside a stream has a code, but no status."""
-_PASSING = re.compile(r"^(?:error)?$|server|internal|overload|unavailable|timeout|slow_down")
+_TRANSIENT = re.compile(r"^(?:error)?$|server|internal|overload|unavailable|timeout|slow_down")
 
 
 class WireError(SignoffError):
-    def __init__(self, words: str, status: int | None = None, code: str = "", wait: float | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, code: str = "", wait: float | None = None) -> None:
         """With no status, it is the connection that failed."""
-        super().__init__(words)
-        self.status, self.code, self.wait = status, code, wait
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.wait = wait
 
     @property
     def needs_a_fresh_start(self) -> bool:
-        """Nothing is down. The whole request has to go over another connection."""
+        """Whether the whole request has to go over another connection, though nothing is down."""
         return self.code in _START_AGAIN
 
     @property
-    def may_pass(self) -> bool:
-        """A limit that names no end is the caller's to wait out."""
+    def is_transient(self) -> bool:
+        """Whether another try may work. A limit that names no end is the caller's to wait out."""
         if self.status == 429:
             return self.wait is not None
         return self.status is None or self.status == 408 or self.status >= 500
 
-    def reworded(self, words: str) -> "WireError":
-        return WireError(words, self.status, self.code, self.wait)
+    def reworded(self, message: str) -> "WireError":
+        return WireError(message, self.status, self.code, self.wait)
 
 
 def refusal(status: int, headers: Mapping[str, str], body: str) -> WireError:
@@ -69,7 +71,8 @@ def failure_in(event: Json) -> WireError | None:
 def _fault(error: object, status: object, headers: Mapping[str, str]) -> WireError:
     details = error if isinstance(error, dict) else {"message": error}
     code = str(details.get("code") or details.get("type") or "")
-    status = status if isinstance(status, int) else _STATUSES.get(code) or (500 if _PASSING.search(code) else 400)
+    if not isinstance(status, int):
+        status = _STATUSES.get(code) or (500 if _TRANSIENT.search(code) else 400)
     asked = next((str(value) for name, value in headers.items() if name.lower() == "retry-after"), "")
     wait = retry_after(asked, time.time())
     return WireError(f"{status} {one_line(str(details.get('message') or code), 500)}".strip(), status, code, wait)

@@ -21,7 +21,7 @@ from signoff.providers.wire.faults import WireError, refusal
 from signoff.providers.wire.items import Json
 from signoff.providers.wire.upstream import LARGEST, Upstream
 
-_MOST_CONVERSATIONS = 32
+_MAX_CONVERSATIONS = 32
 _SESSION_HEADERS = ("x-session-affinity", "session-id")
 _GAVE_UP = 424
 """Most clients retry a 5xx, which would multiply our own retries."""
@@ -43,7 +43,7 @@ class _Item(BaseModel):
 
 
 class _Request(BaseModel):
-    """As much of it as the wire looks into. The rest is the provider's to judge."""
+    """The part of a request that the wire reads. The provider checks the rest."""
 
     model: str
     input: str | list[_Item]
@@ -60,17 +60,19 @@ class Responder(Protocol):
 
 
 @dataclass(frozen=True)
-class _Line:
+class _OpenConversation:
     responder: Responder
     in_use: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Gateway:
     def __init__(self, upstream: Upstream, responder_for: Callable[[str], Responder]) -> None:
-        self.url, self.token = "", secrets.token_urlsafe(32)
-        self._upstream, self._responder_for = upstream, responder_for
-        self._lines: dict[str, _Line] = {}
-        app = web.Application(middlewares=[self._guard], client_max_size=LARGEST)
+        self.url = ""
+        self.token = secrets.token_urlsafe(32)
+        self._upstream = upstream
+        self._responder_for = responder_for
+        self._conversations: dict[str, _OpenConversation] = {}
+        app = web.Application(middlewares=[self._authorise_and_report], client_max_size=LARGEST)
         app.router.add_post("/v1/responses", self._respond)
         app.router.add_get("/v1/responses", self._refuse_a_socket)
         app.router.add_get("/v1/models", self._models)
@@ -84,12 +86,12 @@ class Gateway:
 
     async def close(self) -> None:
         await self._runner.cleanup()
-        for line in self._lines.values():
-            line.responder.close()
+        for conversation in self._conversations.values():
+            conversation.responder.close()
         await self._upstream.aclose()
 
     @web.middleware
-    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def _authorise_and_report(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         offered = request.headers.get("Authorization", "").encode(errors="replace")
         try:
             if not secrets.compare_digest(offered, f"Bearer {self.token}".encode()):
@@ -118,19 +120,19 @@ class Gateway:
 
     async def _respond(self, request: web.Request) -> web.StreamResponse:
         body = _checked(await request.read())
-        line = self._line(_conversation_of(request, body))
-        async with line.in_use, aclosing(line.responder.respond(body)) as events:
+        conversation = self._conversation(_conversation_of(request, body))
+        async with conversation.in_use, aclosing(conversation.responder.respond(body)) as events:
             if body.get("stream"):
                 return await _streamed(request, events)
             return web.json_response([event async for event in events][-1]["response"])
 
-    def _line(self, key: str) -> _Line:
-        line = self._lines.pop(key, None) or _Line(self._responder_for(key))
-        idle = [name for name, other in self._lines.items() if not other.in_use.locked()]
-        if len(self._lines) >= _MOST_CONVERSATIONS and idle:
-            self._lines.pop(idle[0]).responder.close()
-        self._lines[key] = line
-        return line
+    def _conversation(self, key: str) -> _OpenConversation:
+        conversation = self._conversations.pop(key, None) or _OpenConversation(self._responder_for(key))
+        idle = [name for name, other in self._conversations.items() if not other.in_use.locked()]
+        if len(self._conversations) >= _MAX_CONVERSATIONS and idle:
+            self._conversations.pop(idle[0]).responder.close()
+        self._conversations[key] = conversation
+        return conversation
 
 
 def _checked(data: bytes) -> Json:
@@ -139,9 +141,8 @@ def _checked(data: bytes) -> Json:
         _Request.model_validate(body)
     except ValidationError as error:
         problem = error.errors()[-1]
-        raise WireError(
-            f"The request, at {problem['loc'][0] if problem['loc'] else 'its top'}: {problem['msg']}.", 400
-        ) from None
+        place = problem["loc"][0] if problem["loc"] else "its top"
+        raise WireError(f"The request, at {place}: {problem['msg']}.", 400) from None
     except (ValueError, RecursionError):
         raise WireError("The request is not JSON.", 400) from None
     given = [items.message("user", body["input"])] if isinstance(body["input"], str) else body["input"]
@@ -153,14 +154,18 @@ def _checked(data: bytes) -> Json:
 
 
 def _conversation_of(request: web.Request, body: Json) -> str:
-    """A client's side requests, as for a title, share its session but not its cache key."""
+    """The key of a request's conversation.
+
+    A client's side requests, as for a title, share its session but not its cache key.
+    """
     session = next(filter(None, map(request.headers.get, _SESSION_HEADERS)), None)
     return digest(session or items.split(body["input"])[1][:1], body.get("prompt_cache_key"))
 
 
 async def _streamed(request: web.Request, events: AsyncGenerator[Json]) -> web.StreamResponse:
-    """Until the first event, a failure can still be told by its status."""
-    first, response = await anext(events), web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    """Send the events as a stream. Until the first event, a failure can still be told by its status."""
+    first = await anext(events)
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
 
     async def send(event: Json) -> None:
         await response.write(f"data: {json.dumps(event)}\n\n".encode())

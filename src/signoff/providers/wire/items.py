@@ -42,7 +42,7 @@ def tokens(value: object) -> int:
 
 
 def trimmed(items: Sequence[Json], excess: int) -> list[Json]:
-    """Without as many of the oldest tool outputs as it takes to save `excess` tokens."""
+    """Drop as many of the oldest tool outputs as it takes to save `excess` tokens."""
     kept = []
     for item in items:
         saving = tokens(item.get("output")) - tokens(TRIMMED) if excess > 0 and is_tool_output(item) else 0

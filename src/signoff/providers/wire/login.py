@@ -25,14 +25,15 @@ class Login(Protocol):
     async def access(self) -> Access: ...
 
     async def renew(self, refused: Access) -> bool:
-        """Whether there is another token to try."""
+        """Replace a refused token. Returns whether there is another to try."""
 
 
 class Key:
     is_a_plan = False
 
     def __init__(self, key: str, name: str) -> None:
-        self.name, self._access = name, Access(key, digest(key))
+        self.name = name
+        self._access = Access(key, digest(key))
 
     async def access(self) -> Access:
         return self._access
@@ -42,7 +43,8 @@ class Key:
 
 
 class PlanLogin:
-    name, is_a_plan = "your ChatGPT plan", True
+    name = "your ChatGPT plan"
+    is_a_plan = True
 
     def __init__(self, account: Account) -> None:
         self._account = account
@@ -51,18 +53,21 @@ class PlanLogin:
         try:
             return Access(*await self._account.access())
         except SignoffError as error:
-            raise _as_a_fault(error) from None
+            raise _as_wire_error(error) from None
 
     async def renew(self, refused: Access) -> bool:
         try:
             await self._account.renew(refused.token)
         except SignoffError as error:
-            raise _as_a_fault(error) from None
+            raise _as_wire_error(error) from None
         return True
 
 
 def find_login(home: Home, url: str, key: str | None) -> Login:
-    """A sign-in comes before OPENAI_API_KEY, which may be there for another program. Both serve OpenAI alone."""
+    """Pick the key or the plan for this address.
+
+    A sign-in comes before OPENAI_API_KEY, which may be there for another program. Both serve OpenAI alone.
+    """
     shared_key = openai_key(url)
     if key and key != shared_key:
         return Key(key, "the key that you set for it")
@@ -75,5 +80,5 @@ def find_login(home: Home, url: str, key: str | None) -> Login:
     return Key("none", "no key")  # a local server needs none
 
 
-def _as_a_fault(error: SignoffError) -> WireError:
+def _as_wire_error(error: SignoffError) -> WireError:
     return WireError(str(error), 503 if isinstance(error, IssuerDown) else 401)

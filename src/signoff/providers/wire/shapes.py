@@ -18,7 +18,7 @@ def for_a_plan(request: Json) -> Json:
 
 
 def as_lite(request: Json) -> Json:
-    """The tools and the instructions move into the history, and so are sent only once."""
+    """Move the tools and the instructions into the history, so that they are sent only once."""
     shaped = {name: value for name, value in request.items() if name not in ("tools", "instructions")}
     items = [_without_detail(_without_system_role(item)) for item in request["input"]]
     if instructions := request.get("instructions"):

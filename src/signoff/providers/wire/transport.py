@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
 from websockets import ClientConnection, State
 
 from signoff.core.events import Waiting
@@ -27,7 +28,7 @@ _NO_OUTPUT = (
     *METADATA,
 )
 _FIRST_WAIT = 0.2
-_PATIENCE = 60.0
+_MAX_TOTAL_WAIT = 60.0
 """Seconds of waiting for one request. A longer wait is the caller's, who may have a backup model."""
 _LITE = "x-openai-internal-codex-responses-lite"
 
@@ -41,34 +42,35 @@ class Routing:
 
     @property
     def headers(self) -> dict[str, str]:
-        return ({TURN_STATE: self.state} if self.state else {}) | ({_LITE: "true"} if self.lite else {})
+        headers = {}
+        if self.state:
+            headers[TURN_STATE] = self.state
+        if self.lite:
+            headers[_LITE] = "true"
+        return headers
 
     @property
     def metadata(self) -> dict[str, str]:
-        """A frame has no headers of its own."""
+        """The headers in the form that a socket's frame carries them."""
         renamed = {_LITE: f"ws_request_header_{_LITE.replace('-', '_')}"}
         return {renamed.get(name, name): value for name, value in self.headers.items()}
 
 
-@dataclass
-class _Budget:
-    """For all of a request's attempts, over the socket and over HTTP together."""
+class _RequestError(Exception):
+    """Wraps the failure of a request itself, which may be retried. A failure of the login is not."""
 
-    attempts: int
-    failures: int = 0
-    waited: float = 0.0
-    spared: set[str] = field(default_factory=set)
+    def __init__(self, error: WireError) -> None:
+        super().__init__(str(error))
+        self.error = error
 
-    def spares(self, cause: str) -> bool:
-        """Each cause that is no outage gets one try for nothing."""
-        is_first, self.spared = cause not in self.spared, {*self.spared, cause}
-        return is_first
 
-    def wait_after(self, error: WireError) -> float | None:
-        wait = _FIRST_WAIT * 2.0**self.failures if error.wait is None else error.wait
-        self.failures, self.waited = self.failures + 1, self.waited + wait
-        may_retry = (error.may_pass or error.needs_a_fresh_start) and self.failures < self.attempts
-        return wait if may_retry and self.waited <= _PATIENCE else None
+@dataclass(frozen=True)
+class _StartedResponse:
+    """A response that has given its first output, and so can no longer be tried again."""
+
+    access: Access
+    first_events: list[Json]
+    rest: AsyncGenerator[Json]
 
 
 class Transport:
@@ -79,38 +81,64 @@ class Transport:
         self._chain: Chain | None = None
 
     async def stream(self, request: Json, routing: Routing, attempts: int) -> AsyncGenerator[Json]:
-        """Events up to the response's end. Once there is output, nothing is tried again. To cancel, close it."""
-        budget = _Budget(attempts)
+        """Yield the response's events. `attempts` counts for the socket and HTTP together. To cancel, close it."""
+
+        def should_stop(attempt: RetryCallState) -> bool:
+            return attempt.attempt_number >= attempts or attempt.idle_for + attempt.upcoming_sleep > _MAX_TOTAL_WAIT
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(_is_worth_retrying),
+            wait=_backoff,
+            stop=should_stop,
+            before_sleep=lambda attempt: self._announce_wait(_error_of(attempt), attempt.upcoming_sleep),
+            reraise=True,
+        )
+        try:
+            started: _StartedResponse = await retrying(self._start, request, routing, set())
+        except _RequestError as failure:
+            raise failure.error from None
+        try:
+            async with aclosing(started.rest) as rest:
+                for event in started.first_events:
+                    yield event
+                async for event in rest:
+                    yield event
+        except WireError as error:
+            redacted = _without_token(error, started.access)
+            if error.wait:  # a stream that has begun has no header left to say it in
+                self._announce_wait(redacted, error.wait)
+                await asyncio.sleep(min(error.wait, _MAX_TOTAL_WAIT))
+            raise redacted from None
+
+    async def _start(self, request: Json, routing: Routing, cured: set[str]) -> _StartedResponse:
+        """Send the request, and read up to its first output."""
         while True:
-            access, held, has_output = await self._upstream.login.access(), [], False
+            access = await self._upstream.login.access()
+            events = self._attempt(access, request, routing)
+            first_events = []
             try:
-                async with aclosing(self._attempt(access, request, routing)) as events:
-                    async for event in events:
-                        held.append(event)
-                        has_output |= event["type"] not in _NO_OUTPUT
-                        while has_output and held:
-                            yield held.pop(0)
-                return
+                async for event in events:
+                    first_events.append(event)
+                    if event["type"] not in _NO_OUTPUT:
+                        break
             except WireError as error:
-                safe = error.reworded(str(error).replace(access.token, MARK)) if len(access.token) >= 8 else error
-                if has_output and error.wait:  # a stream that has begun has no header left to say it in
-                    await self._wait(safe, error.wait)
-                if has_output or not await self._recover(safe, access, budget):
-                    raise safe from None
+                if not await self._cure(error, access, cured):
+                    raise _RequestError(_without_token(error, access)) from None
+            else:
+                return _StartedResponse(access, first_events, events)
 
-    async def _recover(self, error: WireError, access: Access, budget: _Budget) -> bool:
-        if error.status == 401:
-            return budget.spares("login") and await self._upstream.login.renew(access)
-        if error.needs_a_fresh_start and budget.spares(error.code):
-            return True
-        if (wait := budget.wait_after(error)) is None:
+    async def _cure(self, error: WireError, access: Access, cured: set[str]) -> bool:
+        """Whether to try again at once. Each cause that is no outage, such as an old token, gets one free attempt."""
+        cause = "login" if error.status == 401 else error.code
+        if cause in cured:
             return False
-        await self._wait(error, wait)
-        return True
+        cured.add(cause)
+        if error.status == 401:
+            return await self._upstream.login.renew(access)
+        return error.needs_a_fresh_start
 
-    async def _wait(self, error: WireError, seconds: float) -> None:
+    def _announce_wait(self, error: WireError, seconds: float) -> None:
         self._upstream.tell(Waiting(reason=str(error), seconds=seconds, limited=error.status == 429))
-        await asyncio.sleep(min(seconds, _PATIENCE))
 
     def _attempt(self, access: Access, request: Json, routing: Routing) -> AsyncGenerator[Json]:
         if self._upstream.takes_sockets:
@@ -120,15 +148,19 @@ class Transport:
 
     async def _over_socket(self, access: Access, request: Json, routing: Routing) -> AsyncGenerator[Json]:
         is_open = bool(self._socket and self._socket.state is State.OPEN and self._signed_in == access)
-        chain, self._chain, is_answered, is_whole = self._chain if is_open else None, None, False, False
+        chain = self._chain if is_open else None
+        self._chain = None
+        is_answered = is_whole = False
         try:
             if not (is_open and self._socket):
                 self.close()
-                self._socket, self._signed_in = await self._upstream.connect(access), access
+                self._socket = await self._upstream.connect(access)
+                self._signed_in = access
             frame = _frame(chain.shortened(request) if chain else request, routing)
             async with aclosing(_to_the_end(self._upstream.over_socket(self._socket, frame), routing)) as events:
                 async for event in events:
-                    is_answered, is_whole = is_answered or event["type"] not in METADATA, event["type"] in ENDINGS
+                    is_answered = is_answered or event["type"] not in METADATA
+                    is_whole = event["type"] in ENDINGS
                     if event["type"] == "response.completed" and "id" in (response := event["response"]):
                         self._chain = Chain(request, response["output"], response["id"])
                     if is_whole:
@@ -145,9 +177,36 @@ class Transport:
                 self.close()
 
     def close(self) -> None:
-        socket, self._socket, self._chain = self._socket, None, None
+        socket = self._socket
+        self._socket = None
+        self._chain = None
         if socket:
             socket.transport.abort()  # a polite close could wait on a provider that has fallen silent
+
+
+def _is_worth_retrying(failure: BaseException) -> bool:
+    if not isinstance(failure, _RequestError) or failure.error.status == 401:
+        return False
+    return failure.error.is_transient or failure.error.needs_a_fresh_start
+
+
+def _error_of(attempt: RetryCallState) -> WireError:
+    failure = attempt.outcome.exception() if attempt.outcome else None
+    assert isinstance(failure, _RequestError)
+    return failure.error
+
+
+def _backoff(attempt: RetryCallState) -> float:
+    """The wait that the provider asked for, or else one that doubles each time."""
+    if (asked := _error_of(attempt).wait) is not None:
+        return asked
+    return _FIRST_WAIT * 2.0 ** (attempt.attempt_number - 1)
+
+
+def _without_token(error: WireError, access: Access) -> WireError:
+    if len(access.token) < 8:  # a placeholder, such as "none"
+        return error
+    return error.reworded(str(error).replace(access.token, MARK))
 
 
 def _frame(request: Json, routing: Routing) -> Json:
@@ -158,7 +217,7 @@ def _frame(request: Json, routing: Routing) -> Json:
 
 
 async def _to_the_end(events: AsyncGenerator[Json], routing: Routing) -> AsyncGenerator[Json]:
-    """The last event is sure to list the output, which some providers leave out of it."""
+    """Yield events up to the response's end, and add the output to the last one, where some providers omit it."""
     output = []
     async with aclosing(events):
         async for event in events:

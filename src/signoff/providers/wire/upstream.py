@@ -29,7 +29,7 @@ _PREVIEW = {"OpenAI-Beta": "responses_websockets=2026-02-06"}
 
 class _Connect(connect):
     def process_redirect(self, exc: Exception) -> Exception:
-        """The token goes to the address that the user gave, and no further."""
+        """Refuse the redirect, so that the token goes only to the address that the user gave."""
         return exc
 
 
@@ -37,10 +37,14 @@ class Upstream:
     def __init__(
         self, url: str, login: Login, silence: float, tell: Callable[[EngineEvent], None], *, sockets: bool = True
     ) -> None:
-        self.url, self.login, self.silence, self.tell = url, login, silence, tell
+        self.url = url
+        self.login = login
+        self.silence = silence
+        self.tell = tell
         self._http = httpx2.AsyncClient(base_url=url, timeout=httpx2.Timeout(silence, connect=_CONNECT_TIMEOUT))
         self._noticed: set[str] = set()
-        self._socket_failures, self._http_until = 0, 0.0 if sockets else math.inf
+        self._socket_failures = 0
+        self._http_until = 0.0 if sockets else math.inf
 
     @property
     def takes_sockets(self) -> bool:
@@ -57,7 +61,8 @@ class Upstream:
             self._fall_back(_TIME_ON_HTTP, f"The WebSocket to {self.url} kept failing, so HTTP stood in for a while.")
 
     def _fall_back(self, seconds: float, why: str) -> None:
-        self._socket_failures, self._http_until = 0, time.monotonic() + seconds
+        self._socket_failures = 0
+        self._http_until = time.monotonic() + seconds
         self.notice(why)
 
     async def connect(self, access: Access) -> ClientConnection:
@@ -88,7 +93,8 @@ class Upstream:
             raise self._unreachable(error) from None
 
     async def over_http(self, access: Access, request: Json, headers: dict[str, str]) -> AsyncGenerator[Json]:
-        body, headers = json.dumps(request), _headers(access) | headers | {"Content-Type": "application/json"}
+        body = json.dumps(request)
+        headers = _headers(access) | headers | {"Content-Type": "application/json"}
         try:
             async with self._http.sse(
                 "responses", method="POST", content=body, headers=headers, max_event_size=LARGEST

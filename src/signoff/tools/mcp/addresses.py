@@ -25,7 +25,10 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 
 
 async def checked_addresses(url: httpx.URL) -> list[str]:
-    """Connect to these and not to the name, which could resolve differently a second time."""
+    """Resolve the host, and refuse addresses that are not public.
+
+    Connect to these and not to the name, which could resolve differently a second time.
+    """
     if url.scheme != "https":
         raise RefusedError(f"The address on {url.host} was refused: it is not HTTPS.")
     found = await anyio.getaddrinfo(url.raw_host, url.port or 443, type=socket.SOCK_STREAM)

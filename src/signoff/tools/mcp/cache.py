@@ -39,7 +39,10 @@ F = TypeVar("F", bound=Fetched)
 
 
 class _Json(FileSystemSerializer):
-    """Never pickle: a confined agent can write this folder, and a server outside the sandbox reads it."""
+    """Stores entries as JSON.
+
+    Never pickle: a confined agent can write this folder, and a server outside the sandbox reads it.
+    """
 
     def dump(self, value: Any, f: IO[bytes], protocol: int = 0) -> None:
         f.write(json.dumps(value).encode())
@@ -58,8 +61,9 @@ def _open() -> _Files:
 
 
 async def cached(kind: type[F], key: str, fetch: Callable[[], Awaitable[F]]) -> F:
-    """Only a digest of the key is stored."""
-    key, kept = ascii((__version__, kind.__name__, key)), None
+    """Return the stored answer, or fetch and store it. Only a digest of the key is stored."""
+    key = ascii((__version__, kind.__name__, key))
+    kept = None
     with suppress(*_DAMAGE):
         kept = kind.model_validate(_open().get(key))
     if kept and timedelta() <= datetime.now(UTC) - kept.fetched < FRESH_FOR:

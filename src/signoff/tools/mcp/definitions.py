@@ -46,8 +46,9 @@ def module_name(path: str) -> str:
 
 
 def definitions(source: Source, module: str, path: str, word: str) -> Iterator[Definition]:
-    """At least those with the word in their name or documentation. To look into the rest takes most of the time."""
-    lowered, needle = source.data.lower(), word.lower().encode() if word.isascii() else b""
+    """Find the definitions with the word in their name or documentation, and perhaps more. Reading all is slow."""
+    lowered = source.data.lower()
+    needle = word.lower().encode() if word.isascii() else b""
     is_python = source.language == "python"
     if is_python and (doc := _docstring(source.root)):
         yield Definition(module, f"{path}:1", "(module)", doc)
@@ -109,7 +110,10 @@ def _comment_before(node: Node) -> str:
 
 
 def _leads_to(before: Node, node: Node) -> bool:
-    """Not across an empty line, and not a remark at the end of the code above."""
+    """Whether a comment belongs to what follows it.
+
+    Not across an empty line, and not a remark at the end of the code above.
+    """
     if "comment" not in before.type and before.type not in ("attribute_item", "decorator"):
         return False
     above = before.prev_named_sibling

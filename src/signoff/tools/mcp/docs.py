@@ -48,7 +48,8 @@ class Reading:
 
 
 async def excerpt(name: str, ecosystem: str, query: str, max_chars: int) -> str:
-    package, reading = await look_up(name, ecosystem), Reading()
+    package = await look_up(name, ecosystem)
+    reading = Reading()
     try:
         await asyncio.wait_for(reading.site(package, query), _READING_SECONDS)
     except TimeoutError:
@@ -58,12 +59,11 @@ async def excerpt(name: str, ecosystem: str, query: str, max_chars: int) -> str:
         why = untrusted("\n".join(reading.failures)) if reading.failures else "It declares no address and no README."
         raise SignoffError(paragraphs(f"No documentation of {package.name} could be read.", why))
     matching = [reading.found[n] for n in passages.best_first(query, [passage.text for passage in reading.found])]
-    return paragraphs(
-        f"Documentation of {package.name} ({ecosystem}). It may describe another version than the project uses.",
-        "Nothing that was read matches the query, so this is the start. Try other words."
-        * bool(query and not matching),
-        untrusted(paragraphs(_quote(matching or reading.found, max_chars), "\n".join(reading.failures))),
-    )
+    parts = [f"Documentation of {package.name} ({ecosystem}). It may describe another version than the project uses."]
+    if query and not matching:
+        parts.append("Nothing that was read matches the query, so this is the start. Try other words.")
+    quoted = paragraphs(_quote(matching or reading.found, max_chars), "\n".join(reading.failures))
+    return paragraphs(*parts, untrusted(quoted))
 
 
 def _quote(wanted: Sequence[Passage], room: int) -> str:

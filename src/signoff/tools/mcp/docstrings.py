@@ -19,7 +19,8 @@ _ROOM = 16_000
 
 
 def search(target: str, codebase_path: str) -> str:
-    root, notes = project_folder(codebase_path), list[str]()
+    root = project_folder(codebase_path)
+    notes = list[str]()
     if not (words := re.findall(r"[\w$]+", target)):
         raise InputError("The target holds no name or word to search for.")
     ranked = [(rank, found) for found in _candidates(root, words, notes) if (rank := _rank(found, words)) is not None]
@@ -38,7 +39,8 @@ def _entry(found: Definition, room: int) -> str:
 
 
 def _candidates(root: Path, words: list[str], notes: list[str]) -> Iterator[Definition]:
-    deadline, unread = time.monotonic() + SEARCH_SECONDS, []
+    deadline = time.monotonic() + SEARCH_SECONDS
+    unread = []
     for file in own_files(root):
         path = file.relative_to(root).as_posix()
         parsed_as = path.removesuffix("i") if path.endswith(".pyi") else path
@@ -52,7 +54,8 @@ def _candidates(root: Path, words: list[str], notes: list[str]) -> Iterator[Defi
         except InputError:
             unread.append(repr(path))
             continue
-        module, lowered = _module(root, parsed_as), text.lower()
+        module = _module(root, parsed_as)
+        lowered = text.lower()
         may_match = all(word.lower() in lowered or word.lower() in module.lower() for word in words)
         if may_match and (source := parse(parsed_as, text.encode())):
             yield from definitions(source, module, path, words[-1])
@@ -61,15 +64,17 @@ def _candidates(root: Path, words: list[str], notes: list[str]) -> Iterator[Defi
 
 
 def _module(root: Path, path: str) -> str:
-    """As it is imported. The folder's own name belongs to that only if the folder is a package."""
+    """The module's name as it is imported. The folder's own name is part of it only if the folder is a package."""
     is_package = (root / "__init__.py").exists() or "node_modules" in root.parts
     return module_name(f"{root.name}/{path}" if is_package else path.removeprefix("src/")) or root.name
 
 
 def _rank(found: Definition, words: list[str]) -> int | None:
-    """Lower is better."""
-    dotted, lowered = "." + ".".join(words), [word.lower() for word in words]
-    name, own_name = found.name.lower(), found.name.lower().rpartition(".")[2]
+    """How well a definition matches the words. Lower is better."""
+    dotted = "." + ".".join(words)
+    lowered = [word.lower() for word in words]
+    name = found.name.lower()
+    own_name = found.name.lower().rpartition(".")[2]
     is_in_scope = all(word in name for word in lowered)
     ways_to_match = (
         found.name.endswith(dotted),

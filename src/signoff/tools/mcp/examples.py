@@ -52,23 +52,27 @@ async def _section(site: str, ask: Callable[[str, int], Awaitable[Results]], que
 
 async def _stack_overflow(query: str, most: int) -> Results:
     reply = await _stack_exchange("search", "advanced", q=query, sort="relevance", answers=1, pagesize=most)
-    with fetch.understood(reply):
+    with fetch.parsing_reply(reply):
         if not (questions := json.loads(reply.body)["items"][:most]):
             return Results(entries=())
         ids = ";".join(str(int(question["question_id"])) for question in questions)
         reply = await _stack_exchange("questions", f"{ids}/answers", sort="votes", filter="withbody", pagesize=100)
-        answers, room = json.loads(reply.body)["items"], min(3000, _ROOM_FOR_ANSWERS // len(questions))
+        answers = json.loads(reply.body)["items"]
+        room = min(3000, _ROOM_FOR_ANSWERS // len(questions))
         return Results(entries=tuple(_thread(question, answers, room) for question in questions))
 
 
 async def _stack_exchange(method: str, rest: str, **parameters: str | int) -> fetch.Reply:
-    """An answer may ask for a pause before the same method is called again. To ignore that gets the address banned."""
+    """Call Stack Exchange's API.
+
+    An answer may ask for a pause before the same method is called again. To ignore that gets the address banned.
+    """
     if (pause := _quiet_until.get(method, 0) - time.monotonic()) > 0:
         raise fetch.UnavailableError(f"It asked for a pause. Try again in {math.ceil(pause)} seconds.")
     everything = {"site": "stackoverflow", "order": "desc", **parameters}
     reply = await fetch.get(httpx.URL(f"{STACK_EXCHANGE}/{method}/{rest}", params=everything))
     if reply.media_type == "application/json":
-        with fetch.understood(reply):
+        with fetch.parsing_reply(reply):
             wrapper = json.loads(reply.body)
             _quiet_until[method] = time.monotonic() + wrapper.get("backoff", 0)
             if "error_id" in wrapper:
@@ -85,14 +89,18 @@ def _thread(question: dict[str, Any], answers: list[dict[str, Any]], room: int) 
     best = max(own, key=lambda answer: (answer["score"], answer["is_accepted"]))
     author = one_line(unescape(best.get("owner", {}).get("display_name", "a former user")))
     date = datetime.fromtimestamp(best.get("last_edit_date") or best["creation_date"], UTC)
-    standing = f"score {best['score']}{', accepted' * best['is_accepted']}, last changed {date:%Y-%m-%d}"
-    return f"{heading}\nTop answer, by {author} ({standing}):\n{start_of(as_markdown(best['body']), room)}"
+    accepted = ", accepted" if best["is_accepted"] else ""
+    rating = f"score {best['score']}{accepted}, last changed {date:%Y-%m-%d}"
+    return f"{heading}\nTop answer, by {author} ({rating}):\n{start_of(as_markdown(best['body']), room)}"
 
 
 async def _real_python(query: str, most: int) -> Results:
-    """The site's own search box uses this address. It has no documentation, so only titles and links are relied on."""
+    """Search Real Python.
+
+    The site's own search box uses this address. It has no documentation, so only titles and links are relied on.
+    """
     url = httpx.URL(REAL_PYTHON, params={"q": query, "kind": "article", "limit": most})
     reply = (await fetch.get(url)).successful()
-    with fetch.understood(reply):
+    with fetch.parsing_reply(reply):
         articles = json.loads(reply.body)["results"][:most]
         return Results(entries=tuple(f"## {one_line(unescape(a['title']))}\n{url.join(a['url'])}" for a in articles))

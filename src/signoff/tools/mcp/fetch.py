@@ -75,8 +75,8 @@ def same_origin(one: httpx.URL, other: httpx.URL) -> bool:
 
 
 @contextmanager
-def understood(reply: Reply) -> Iterator[None]:
-    """Around code that takes a reply apart. A captive portal answers every request, with a page of its own."""
+def parsing_reply(reply: Reply) -> Iterator[None]:
+    """Report a reply of the wrong shape as an outage. A captive portal answers every request with its own page."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, httpx.InvalidURL):
@@ -94,7 +94,7 @@ async def _ask(url: httpx.URL, headers: Mapping[str, str], megabytes: int, publi
 
 
 async def _ask_at(host: str, url: httpx.URL, headers: Mapping[str, str], megabytes: int) -> Reply:
-    """The certificate must be for the name in `url`, whichever host is connected to."""
+    """Send the request to one host. The certificate must be for the name in `url`, whichever host is connected to."""
     request = httpx.Request("GET", url.copy_with(host=host), headers={**headers, "Host": url.netloc.decode()})
     request.headers["Accept-Encoding"] = "gzip"
     request.extensions["sni_hostname"] = url.raw_host.decode()
@@ -108,7 +108,10 @@ async def _ask_at(host: str, url: httpx.URL, headers: Mapping[str, str], megabyt
 
 
 def _client(url: httpx.URL) -> httpx.AsyncClient:
-    """We pick the proxy, since the client would match NO_PROXY against the checked address and not the name."""
+    """Make the HTTP client.
+
+    We pick the proxy, since the client would match NO_PROXY against the checked address and not the name.
+    """
     proxies = {} if proxy_bypass(url.netloc.decode()) else getproxies()
     if (proxy := proxies.get(url.scheme) or proxies.get("all")) and "://" not in proxy:
         proxy = f"http://{proxy}"

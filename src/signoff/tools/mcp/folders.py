@@ -23,7 +23,10 @@ def project_folder(given: str) -> Path:
 
 
 def own_files(root: Path, *, with_ignored_files: bool = False) -> list[Path]:
-    """Those nearest the top come first. Hidden, installed and ignored folders are left out, as are links to folders."""
+    """List the project's own files.
+
+    Those nearest the top come first. Hidden, installed and ignored folders are left out, as are links to folders.
+    """
     files: list[Path] = []
     waiting: list[tuple[Path, Rules]] = [(root, [])]
     for folder, inherited in waiting:
@@ -58,6 +61,6 @@ def _rules_of(folder: Path) -> Iterator[tuple[Path, GitIgnoreSpec]]:
 
 
 def _is_ignored(path: Path, ending: str, rules: Rules) -> bool:
-    """The nearest file with a rule for it decides."""
+    """Whether git ignores the path. The nearest file with a rule for it decides."""
     verdicts = (spec.check_file(path.relative_to(folder).as_posix() + ending).include for folder, spec in rules)
     return next((verdict for verdict in verdicts if verdict is not None), False)

@@ -72,7 +72,10 @@ def _python_settings() -> Iterator[tuple[str, str | None]]:
 
 
 def _config_folders(tool: str) -> list[Path]:
-    """The user's come first. On macOS, both tools also use the folders that they use on Linux."""
+    """The folders that may hold an installer's settings.
+
+    The user's come first. On macOS, both tools also use the folders that they use on Linux.
+    """
     shared = site_config_dir(tool, appauthor=False, multipath=True).split(os.pathsep)
     like_linux = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", tool)
     return [user_config_path(tool, appauthor=False, roaming=True), like_linux, *map(Path, shared)]
@@ -107,7 +110,8 @@ def _pip_index(text: str) -> str | None:
 
 
 def npm_index(package: str) -> PackageIndex:
-    settings, scoped = _npm_settings(), f"{package.partition('/')[0]}:registry"
+    settings = _npm_settings()
+    scoped = f"{package.partition('/')[0]}:registry"
     address = settings.get(scoped) or settings.get("registry") or _npms_own_registry()
     return PackageIndex.at(address, "npm's settings", _npm_authorization(settings, address))
 
@@ -127,7 +131,10 @@ def _npm_settings() -> dict[str, str]:
 
 
 def _npm_authorization(settings: dict[str, str], address: str) -> str:
-    """npm files each login under an address without its scheme. The longest that fits is the one to use."""
+    """The Authorization header for a registry.
+
+    npm files each login under an address without its scheme. The longest that fits is the one to use.
+    """
     place = address.partition(":")[2].rstrip("/") + "/"
     for key in sorted(settings, key=len, reverse=True):
         start, _, kind = key.rpartition(":")

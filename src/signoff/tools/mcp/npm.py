@@ -9,7 +9,7 @@ from anyio import to_thread
 from signoff.core.errors import InputError
 from signoff.core.text import one_line
 from signoff.tools.mcp.cache import cached
-from signoff.tools.mcp.fetch import understood
+from signoff.tools.mcp.fetch import parsing_reply
 from signoff.tools.mcp.indexes import PackageIndex, npm_index
 from signoff.tools.mcp.package import LONGEST_README, Package, PackageRelease, useful_links, withdrawal
 
@@ -25,7 +25,7 @@ async def look_up(name: str) -> Package:
 
 async def _fetch(index: PackageIndex, name: str) -> Package:
     reply = await index.package_page(name, name.replace("/", "%2f"))
-    with understood(reply):
+    with parsing_reply(reply):
         record = json.loads(reply.body)
         if "unpublished" in record.get("time", {}) and not record.get("versions"):
             raise InputError(f"{name} was unpublished from {index.url.host}.")
@@ -52,5 +52,5 @@ def _release(record: dict[str, Any], version: str) -> PackageRelease:
 
 
 def _part(field: object, key: str) -> object:
-    """Publishers write these fields as an object or as plain text."""
+    """Read one part of a package's field. Publishers write these fields as an object or as plain text."""
     return field.get(key) if isinstance(field, dict) else field

@@ -28,8 +28,12 @@ class Page(Fetched):
 
 class _Converter(MarkdownConverter):
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        """The library's fence has three backticks, even around code that holds such a fence itself."""
-        fence, code = max(["``", *re.findall(r"`{3,}", text)]) + "`", text.strip("\n")
+        """Fence a block of code.
+
+        The library's fence has three backticks, even around code that holds such a fence itself.
+        """
+        fence = max(["``", *re.findall(r"`{3,}", text)]) + "`"
+        code = text.strip("\n")
         return f"\n\n{fence}\n{code}\n{fence}\n\n"
 
 
@@ -47,7 +51,7 @@ def as_markdown(html: Tag | str) -> str:
 
 async def _fetch(url: str) -> Page:
     reply = (await fetch.get(url, accept="text/html, text/markdown, text/plain", public_only=True)).successful()
-    with fetch.understood(reply):
+    with fetch.parsing_reply(reply):
         page = await to_thread.run_sync(_parse, reply, abandon_on_cancel=True)
     if not page.text:
         raise fetch.UnavailableError(f"The page on {reply.url.host} has no text. It may need JavaScript.")
@@ -68,7 +72,7 @@ def _parse(reply: fetch.Reply) -> Page:
 
 
 def _links_below(page: httpx.URL, soup: BeautifulSoup) -> tuple[tuple[str, str], ...]:
-    """Only those in the page's own folder: on a shared host, the rest belongs to other people."""
+    """The page's links into its own folder. On a shared host, the rest belongs to other people."""
     is_file = page.path.endswith((".html", ".htm"))
     folder = (posixpath.dirname(page.path) if is_file else page.path).rstrip("/") + "/"
     links: dict[str, str] = {}

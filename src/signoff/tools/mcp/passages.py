@@ -11,16 +11,19 @@ _USUAL_LENGTH = 900
 
 
 def split(text: str) -> Iterator[str]:
-    """At headings, and at the next empty line once a passage is long. Each passage starts with its heading."""
+    """Split at headings, and at the next empty line once a passage is long. Each passage starts with its heading."""
     lines = text.splitlines()
-    fenced, heading, passage = fenced_lines("\n".join(lines)), "", ""
+    fenced = fenced_lines("\n".join(lines))
+    heading = ""
+    passage = ""
     for number, line in enumerate(lines):
         is_prose = number not in fenced
         is_heading = is_prose and re.match(r"#{1,6} ", line)
         if is_heading or (is_prose and not line.strip() and len(passage) > _USUAL_LENGTH):
             if passage.strip():
                 yield f"{heading}\n{passage}".strip()
-            heading, passage = line if is_heading else heading, ""
+            heading = line if is_heading else heading
+            passage = ""
         if not is_heading:
             passage += f"{line}\n"
     if passage.strip():

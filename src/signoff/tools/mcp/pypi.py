@@ -19,7 +19,7 @@ from pypi_simple import (
 from signoff.core.errors import InputError
 from signoff.core.text import one_line
 from signoff.tools.mcp.cache import cached
-from signoff.tools.mcp.fetch import UnavailableError, understood
+from signoff.tools.mcp.fetch import UnavailableError, parsing_reply
 from signoff.tools.mcp.indexes import PackageIndex, python_index
 from signoff.tools.mcp.package import LONGEST_README, Package, PackageRelease, useful_links, withdrawal
 
@@ -42,7 +42,8 @@ async def _fetch(index: PackageIndex, name: str) -> Package:
         raise InputError(f"{index.url.host} lists no release of {name}. {status}".strip())
     # As an installer chooses: a pre-release only if there is nothing else, and a yanked one last of all.
     latest = max(files, key=lambda v: (not _is_yanked(files[v]), not v.is_prerelease, v))
-    about, dates = await _core_metadata(index, files[latest]), dict[str, str]()
+    about = await _core_metadata(index, files[latest])
+    dates = dict[str, str]()
     if not about or not files[latest][0].upload_time:
         described, dates = await _json_api(index, name)
         about = about or described
@@ -64,7 +65,7 @@ async def _fetch(index: PackageIndex, name: str) -> Package:
 async def _project_page(index: PackageIndex, name: str) -> ProjectPage:
     reply = await index.package_page(name, f"{name}/", ACCEPT_JSON_PREFERRED)
     try:
-        with understood(reply):
+        with parsing_reply(reply):
             if reply.media_type.endswith("json"):
                 return ProjectPage.from_json_data(json.loads(reply.body), str(reply.url))
             return ProjectPage.from_html(name, reply.text, str(reply.url))
@@ -104,7 +105,7 @@ async def _json_api(index: PackageIndex, name: str) -> tuple[dict[str, Any], dic
     """The description and the dates, from the API that PyPI and some mirrors have beside /simple/."""
     with suppress(UnavailableError):
         reply = (await index.get(f"../pypi/{name}/json")).successful()
-        with understood(reply):
+        with parsing_reply(reply):
             project = json.loads(reply.body)
             releases = project.get("releases") or {project["info"]["version"]: project["urls"]}
             dates = {version: str(files[0]["upload_time"])[:10] for version, files in releases.items() if files}

@@ -38,7 +38,7 @@ def plugin_name(suffix: str | None) -> str:
 
 
 def install(skills: Path, name: str, *, force: bool) -> Installed:
-    """Deletes nothing: what `force` replaces is renamed, and other files stay."""
+    """Write the plugin's files. Nothing is deleted: what `force` replaces is renamed, and other files stay."""
     folder = Path(os.path.expanduser(skills)).absolute() / name
     due = {folder / path: data for path, data in _contents(name).items() if not _holds(folder / path, data)}
     for file in due:
@@ -59,7 +59,7 @@ def install(skills: Path, name: str, *, force: bool) -> Installed:
 
 
 def _contents(name: str) -> dict[Path, bytes]:
-    """The commands name one another, so they follow the plugin's name."""
+    """The plugin's files, for this name. The commands name one another, so they follow the plugin's name."""
     texts = {
         file.relative_to(FILES): file.read_text("utf-8").replace(f"/{NAME}:", f"/{name}:")
         for file in sorted(FILES.glob("skills/*/SKILL.md"))

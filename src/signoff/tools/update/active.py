@@ -13,8 +13,9 @@ _SIGNOFF = re.compile(r"signoff\b.*")
 
 
 def active_commands(prefix: Path) -> list[str]:
-    """Each as its command and process id. The other arguments may hold secrets."""
-    own, found = psutil.Process(), []
+    """The installation's other processes, each as its command and id. Other arguments may hold secrets."""
+    own = psutil.Process()
+    found = []
     launchers = {parent.pid for parent in own.parents()}
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
@@ -35,7 +36,8 @@ def _command_of(process: psutil.Process, prefix: Path) -> str | None:
         python = shutil.which(python, path=process.environ().get("PATH")) or python
     # An environment's python is a link out of it, and a tool's script is a link into it.
     folders = [Path(process.cwd(), python).parent.resolve()]
-    folders += [] if "-m" in arguments[: arguments.index(program)] else [Path(process.cwd(), program).resolve().parent]
+    if "-m" not in arguments[: arguments.index(program)]:
+        folders.append(Path(process.cwd(), program).resolve().parent)
     if not any(prefix in (folder, folder.parent) for folder in folders):
         return None
     return Path(program).name if program == "signoff.workflows.queue" else f"signoff {subcommand}".strip()

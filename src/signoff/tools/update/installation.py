@@ -68,7 +68,10 @@ class Installation:
 
 
 def _has_extra(extra: str, needs: list[Requirement]) -> bool:
-    """pip keeps no record of extras, so one counts as installed when all its packages are."""
+    """Whether the extra is installed.
+
+    pip keeps no record of extras, so one counts as installed when all its packages are.
+    """
     return all(
         all(_has_extra(part, needs) for part in need.extras) if need.name == NAME else _is_installed(need.name)
         for need in needs

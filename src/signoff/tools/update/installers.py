@@ -33,20 +33,24 @@ class Installer:
     variables: dict[str, str] = field(default_factory=dict)
 
     def command_for(self, wanted: str) -> list[str]:
-        """The requirement begins with the name, so nothing in `wanted` can become an option."""
+        """The command that installs `wanted`.
+
+        The requirement begins with the name, so nothing in `wanted` can become an option.
+        """
         extras = f"[{','.join(self.extras)}]" if self.extras else ""
         return [*self.command, f"{NAME}{extras}{wanted}"]
 
     def offered(self, specifier: str = "") -> Version:
         """The version that it would take from its index, by the user's own settings."""
-        wanted, options = NAME + specifier, [*_LOOK_ONLY, *self.index_options]
+        wanted = NAME + specifier
+        options = [*_LOOK_ONLY, *self.index_options]
         about = f"find {wanted} in the installer's index"
         if self.uv:
             resolve = [self.uv, "pip", "compile", f"--python={sys.executable}", f"--refresh-package={NAME}"]
-            answer = programs.ask([*resolve, *options, "-"], about=about, given=wanted)
+            answer = programs.output_of([*resolve, *options, "-"], about=about, given=wanted)
         else:
             rehearse = [*_PIP, "install", "--dry-run", "--ignore-installed", "--report=-"]
-            answer = programs.ask([*rehearse, *options, wanted], about=about)
+            answer = programs.output_of([*rehearse, *options, wanted], about=about)
         try:
             if self.uv:
                 return Version(re.findall(rf"^{NAME}==(\S+)", answer, re.MULTILINE)[0])
@@ -56,7 +60,7 @@ class Installer:
 
 
 def installer_of(installation: Installation) -> Installer:
-    """Raises, with what to do instead, if Signoff must leave this installation alone."""
+    """Find the installer. Raises, with what to do instead, if Signoff must leave this installation alone."""
     _refuse_what_others_manage(installation)
     for name, read in (("uv-receipt.toml", _uv_tool), ("pipx_metadata.json", _pipx)):
         if (record := installation.prefix / name).is_file():
@@ -69,8 +73,10 @@ def installer_of(installation: Installation) -> Installer:
         command = [uv, "pip", "install", f"--python={sys.executable}", f"--reinstall-package={NAME}"]
         return Installer(command, installation.extras, uv)
     if installation.installer == "pip":
-        for_user = ["--user"] * (installation.location == _user_packages())
-        return Installer([*_PIP, "install", "--upgrade", *for_user], installation.extras)
+        command = [*_PIP, "install", "--upgrade"]
+        if installation.location == _user_packages():
+            command.append("--user")
+        return Installer(command, installation.extras)
     by = installation.installer or "an installer that left no name"
     raise SignoffError(f"Signoff was installed by {by}. Update it with that: it can drive only uv, pipx and pip.")
 
@@ -95,20 +101,25 @@ def _user_packages() -> Path:
 
 
 def _uv_tool(installation: Installation, record: str) -> Installer:
-    """`uv tool upgrade` cannot leave a tag or a pin, so this installs again."""
-    tool, uv = tomllib.loads(record)["tool"], programs.find("uv")
+    """The installer of a uv tool. It installs again, since `uv tool upgrade` cannot leave a tag or a pin."""
+    tool = tomllib.loads(record)["tool"]
+    uv = programs.find("uv")
     options = receipt.options(tool)
     # With another Python than it has now, uv would delete the environment before it knew that the build works.
     python = getattr(sys, "_base_executable", sys.executable)
     command = [uv, "tool", "install", f"--python={python}", f"--reinstall-package={NAME}"]
     folders = {"UV_TOOL_DIR": str(installation.prefix.parent), "UV_TOOL_BIN_DIR": str(receipt.bin_folder(tool))}
-    return Installer([*command, *options, *receipt.companions(tool)], receipt.extras(tool), uv, options, folders)
+    return Installer(
+        [*command, *options, *receipt.installed_alongside(tool)], receipt.extras(tool), uv, options, folders
+    )
 
 
 def _pipx(installation: Installation, record: str) -> Installer:
-    """`pipx upgrade` cannot leave a tag either."""
-    recorded, pipx = json.loads(record), programs.find("pipx")
-    package, environment = recorded["main_package"], installation.prefix.name
+    """The installer of a pipx program. It installs again, since `pipx upgrade` cannot leave a tag."""
+    recorded = json.loads(record)
+    pipx = programs.find("pipx")
+    package = recorded["main_package"]
+    environment = installation.prefix.name
     if package["package"] != NAME:
         raise SignoffError(f"Signoff was injected into {environment}. Update it with `pipx inject --force`.")
     if package.get("pinned"):

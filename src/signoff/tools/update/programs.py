@@ -26,7 +26,7 @@ def find(name: str, *also_in: Path) -> str:
     return os.path.abspath(found)
 
 
-def ask(command: Sequence[str], *, about: str, given: str = "") -> str:
+def output_of(command: Sequence[str], *, about: str, given: str = "") -> str:
     """What a command prints. `about` completes the words "Could not"."""
     try:
         done = subprocess.run(
@@ -40,7 +40,7 @@ def ask(command: Sequence[str], *, about: str, given: str = "") -> str:
     return done.stdout
 
 
-def follow(command: Sequence[str], variables: Mapping[str, str], say: Say) -> int:
+def run_streaming(command: Sequence[str], variables: Mapping[str, str], say: Say) -> int:
     """Runs a command to its end, passing on each line as it comes. Returns its exit code."""
     with subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
@@ -52,7 +52,7 @@ def follow(command: Sequence[str], variables: Mapping[str, str], say: Say) -> in
 
 
 def _neutral_folder() -> Path:
-    """Not the current one: the settings of whichever project the user stands in must not choose the index."""
+    """A folder to run installers in, so that the settings of the current project do not choose the index."""
     return Path(sys.prefix).parent
 
 

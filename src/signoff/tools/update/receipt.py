@@ -36,7 +36,7 @@ def options(tool: Table) -> list[str]:
     return flags
 
 
-def companions(tool: Table) -> list[str]:
+def installed_alongside(tool: Table) -> list[str]:
     """What was installed along with Signoff. Rather than lose some of it, this refuses."""
     first, *others = tool["requirements"]
     if first["name"] != NAME:
@@ -49,7 +49,11 @@ def companions(tool: Table) -> list[str]:
             "Run your own `uv tool install` command again, with --reinstall and the release that you want."
         )
     exposed = {entry.get("from") for entry in tool["entrypoints"]}
-    return [f"--with{'-executables-from' * (other['name'] in exposed)}={_requirement(other)}" for other in others]
+    options = []
+    for other in others:
+        flag = "--with-executables-from" if other["name"] in exposed else "--with"
+        options.append(f"{flag}={_requirement(other)}")
+    return options
 
 
 def _index_flag(index: Table) -> str:

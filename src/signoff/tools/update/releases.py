@@ -38,7 +38,10 @@ def declared_version(source: str) -> Version | None:
 
 
 def latest_release(url: str, say: Say, *, revision: str = "", subdirectory: str = "") -> Release:
-    """`revision` is what the user once asked for. A branch is followed; a tag or a commit was only a start."""
+    """Find the newest release in a git repository.
+
+    `revision` is what the user once asked for. A branch is followed; a tag or a commit was only a start.
+    """
     scratch = Path(tempfile.mkdtemp(prefix="signoff-update-"))
     try:
         remote = _Remote(url, subdirectory, scratch)
@@ -52,13 +55,14 @@ def latest_release(url: str, say: Say, *, revision: str = "", subdirectory: str 
 
 class _Remote:
     def __init__(self, url: str, subdirectory: str, scratch: Path) -> None:
-        self._url, self._file = url, Path(subdirectory, VERSION_FILE).as_posix()
+        self._url = url
+        self._file = Path(subdirectory, VERSION_FILE).as_posix()
         self._command = [programs.find("git"), f"--git-dir={scratch}"]
         self._git("init", "--quiet", "--bare", "--template=")
         self.refs = self._list_refs()
 
     def read(self, ref: str) -> Release | None:
-        """None if what is there is not Signoff."""
+        """Read the release at a revision. None if what is there is not Signoff."""
         self._git("fetch", "--quiet", "--depth=1", "--no-tags", "--no-auto-gc", "--", self._url, ref)
         commit = self._git("rev-parse", "FETCH_HEAD^{commit}").strip()
         if not self._git("ls-tree", commit, "--", self._file):
@@ -82,11 +86,11 @@ class _Remote:
         return [line.partition("\t")[2] for line in listed.splitlines()]
 
     def _git(self, *arguments: str) -> str:
-        return programs.ask([*self._command, *arguments], about=f"read {self._url}")
+        return programs.output_of([*self._command, *arguments], about=f"read {self._url}")
 
 
 def _highest_tag(remote: _Remote, say: Say) -> Release | None:
-    """A tag that belies its contents is passed over. Were it believed, one slip would hide every later release."""
+    """The highest tag that holds the version that it names. One wrong tag must not hide every later release."""
     tags = [ref.removeprefix(_TAGS) for ref in remote.refs if ref.startswith(_TAGS)]
     named = [(version, tag) for tag in tags if (version := parse_version(tag)) and not version.is_prerelease]
     for version, tag in sorted(named, reverse=True):

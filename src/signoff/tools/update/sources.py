@@ -71,7 +71,10 @@ def _from_index(installation: Installation) -> Offer:
 
 
 def _from_folder(origin: DirectUrl, installed: Version, say: Say, *, editable: bool) -> Offer:
-    """The folder is the user's, so Signoff never pulls in it. It only says when that would bring a release."""
+    """What a local folder offers.
+
+    The folder is the user's, so Signoff never pulls in it. It only says when that would bring a release.
+    """
     folder = _folder(origin)
     file = folder / VERSION_FILE
     version = declared_version(file.read_text("utf-8", "replace")) if file.is_file() else None
@@ -90,10 +93,11 @@ def _from_folder(origin: DirectUrl, installed: Version, say: Say, *, editable: b
 def _upstream_version(folder: Path, say: Say) -> Version | None:
     if not (folder / ".git").exists():
         return None
-    git, about = [programs.find("git"), "-C", str(folder)], f"read the clone {folder}"
-    if not programs.ask([*git, "remote"], about=about).strip():
+    git = [programs.find("git"), "-C", str(folder)]
+    about = f"read the clone {folder}"
+    if not programs.output_of([*git, "remote"], about=about).strip():
         return None
-    url = programs.ask([*git, "ls-remote", "--get-url"], about=about).strip()
+    url = programs.output_of([*git, "ls-remote", "--get-url"], about=about).strip()
     say(f"That is a clone of {without_credentials(url)}.")
     return latest_release(str(folder / url) if url.startswith(".") else url, say).version
 

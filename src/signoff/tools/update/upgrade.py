@@ -19,7 +19,7 @@ from signoff.tools.update.sources import Offer
 
 
 def upgrade(installation: Installation, offer: Offer, say: Say) -> Version:
-    """Returns the version that now starts."""
+    """Install the offer, and return the version that now starts."""
     if offer.instead:
         raise SignoffError(f"Signoff was not updated. {offer.instead}")
     installer = installer_of(installation)
@@ -35,14 +35,16 @@ def upgrade(installation: Installation, offer: Offer, say: Say) -> Version:
             f"In PowerShell, run:\n{without_credentials(_for_powershell(command))}"
         )
     say(f"$ {without_credentials(shlex.join(command))}")
-    code = programs.follow(command, installer.variables, say)
+    code = programs.run_streaming(command, installer.variables, say)
     return _verified(offer.version, code)
 
 
 def _verified(expected: Version, exit_code: int) -> Version:
-    failed = f"The update to {expected} failed" + (f": the installer exited with {exit_code}." if exit_code else ".")
+    failed = f"The update to {expected} failed."
+    if exit_code:
+        failed = f"The update to {expected} failed: the installer exited with {exit_code}."
     try:
-        answer = programs.ask([sys.executable, "-E", "-P", "-m", NAME, "--version"], about="start Signoff")
+        answer = programs.output_of([sys.executable, "-E", "-P", "-m", NAME, "--version"], about="start Signoff")
     except (SignoffError, OSError) as error:
         raise SignoffError(f"{failed} Signoff no longer starts, so install it again. {error}") from None
     version = parse_version(answer.strip().removeprefix(NAME))

@@ -12,7 +12,7 @@ def folder(plan: Plan) -> Path:
 
 
 def read_all(plan: Plan) -> dict[str, bytes]:
-    """To be called before the app starts, since its code could replace them."""
+    """Read the baselines. Call this before the app starts, since its code could replace them."""
     files = {shot.name: _file(plan, shot) for shot in plan.shots}
     return {name: file.read_bytes() for name, file in files.items() if file.is_file()}
 

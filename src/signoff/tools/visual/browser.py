@@ -41,11 +41,13 @@ async def started(wanted: str | None) -> AsyncIterator[Browser]:
 
 
 def _find(wanted: str | None, playwrights_own: str) -> Path:
-    names = [os.path.expanduser(wanted)] if wanted else [*_NAMES, *map(os.path.expandvars, _PLACES), playwrights_own]
-    if found := next(filter(None, map(shutil.which, names)), None):
-        return Path(found).absolute()
-    raise InputError(
-        f"The browser {wanted} was not found."
-        if wanted
-        else "No browser was found. Put Chromium, Chrome or Edge on PATH, or name one with --browser."
-    )
+    if wanted:
+        names = [os.path.expanduser(wanted)]
+        missing = f"The browser {wanted} was not found."
+    else:
+        names = [*_NAMES, *map(os.path.expandvars, _PLACES), playwrights_own]
+        missing = "No browser was found. Put Chromium, Chrome or Edge on PATH, or name one with --browser."
+    for name in names:
+        if found := shutil.which(name):
+            return Path(found).absolute()
+    raise InputError(missing)

@@ -27,7 +27,7 @@ class _PageError(SignoffError):
     pass
 
 
-class _Traffic:
+class _PageRequests:
     """What a page is still waiting for, and how its server answered."""
 
     def __init__(self, page: Page) -> None:
@@ -57,21 +57,22 @@ class _Traffic:
 
 async def take(browser: Browser, base: str, shot: Shot) -> Taken:
     try:
-        return Taken(shot, await _photograph(browser, address(base, shot.route.path), shot))
+        return Taken(shot, await _capture(browser, address(base, shot.route.path), shot))
     except (Error, _PageError) as error:
         return Taken(shot, problem=_without_secrets(_first_line(error)))
 
 
 def address(base: str, path: str) -> str:
-    """The base's query goes with every route, since it may hold a token."""
-    app, route = urlsplit(base), urlsplit(path)
+    """The address of a route. The base's query goes with every route, since it may hold a token."""
+    app = urlsplit(base)
+    route = urlsplit(path)
     whole = app.path if route.path == "/" else app.path.rstrip("/") + route.path
     query = "&".join(filter(None, [app.query, route.query]))
     return urlunsplit((app.scheme, app.netloc, whole or "/", query, route.fragment or app.fragment))
 
 
-async def _photograph(browser: Browser, url: str, shot: Shot) -> bytes:
-    """In a profile of its own, so that no picture depends on the ones before it."""
+async def _capture(browser: Browser, url: str, shot: Shot) -> bytes:
+    """Take one screenshot, in a profile of its own, so that it does not depend on the ones before it."""
     route = shot.route
     page = await browser.new_page(
         viewport={"width": shot.width, "height": shot.height}, color_scheme=route.color_scheme,
@@ -79,12 +80,12 @@ async def _photograph(browser: Browser, url: str, shot: Shot) -> bytes:
     )  # fmt: skip
     try:
         page.set_default_timeout(route.timeout * 1000)
-        traffic = _Traffic(page)
+        traffic = _PageRequests(page)
         await page.goto(url)
         _refuse_errors(page, traffic, route)
         for number, step in enumerate(route.steps, 1):
             await _perform(page, step, number)
-        png = await _at_rest(page, traffic, route)
+        png = await _stable_screenshot(page, traffic, route)
         _refuse_errors(page, traffic, route)
         return png
     finally:
@@ -92,7 +93,7 @@ async def _photograph(browser: Browser, url: str, shot: Shot) -> bytes:
             await page.close()
 
 
-def _refuse_errors(page: Page, traffic: _Traffic, route: Route) -> None:
+def _refuse_errors(page: Page, traffic: _PageRequests, route: Route) -> None:
     if page.url.startswith("chrome-error:"):
         raise _PageError("it led to a page that did not load")
     if traffic.status != route.status and (route.status or traffic.status >= 400):
@@ -117,12 +118,13 @@ async def _perform(page: Page, step: Step, number: int) -> None:
         raise _PageError(f"step {number} ({action} {target}) failed: {_first_line(error)}") from None
 
 
-async def _at_rest(page: Page, traffic: _Traffic, route: Route) -> bytes:
+async def _stable_screenshot(page: Page, traffic: _PageRequests, route: Route) -> bytes:
     """The first picture that is like the one before it, with no request open."""
-    last, patient_until = None, time.monotonic() + route.timeout / 3  # a page that polls is never without one
+    last = None
+    wait_until = time.monotonic() + route.timeout / 3  # a page that polls is never without one
 
     def is_loading() -> bool:
-        return traffic.is_busy and time.monotonic() < patient_until
+        return traffic.is_busy and time.monotonic() < wait_until
 
     with suppress(TimeoutError):
         async with asyncio.timeout(route.timeout):
@@ -136,7 +138,7 @@ async def _at_rest(page: Page, traffic: _Traffic, route: Route) -> bytes:
 
 
 async def _screenshot(page: Page, route: Route) -> bytes | None:
-    """None if the page has just gone on to another."""
+    """Take a screenshot, or return None if the page has just gone on to another."""
     masks = [page.locator(selector) for selector in route.mask]
     try:
         await page.evaluate(_LOAD_THE_REST)
@@ -150,10 +152,10 @@ async def _screenshot(page: Page, route: Route) -> bytes | None:
 
 
 def _first_line(error: Exception) -> str:
-    """Playwright goes on with a log of its calls."""
+    """The error's first line, without the log of calls that Playwright adds."""
     return str(error).strip().partition("\n")[0]
 
 
 def _without_secrets(text: str) -> str:
-    """An address may hold a password or a token, and reports are published."""
+    """Remove passwords and queries from the addresses in a text, since reports are published."""
     return re.sub(r"(https?://)(?:[^\s/]*@)?([^\s?]*)\S*", r"\1\2", text)

@@ -9,7 +9,9 @@ from PIL import Image, ImageChops, ImageOps
 from signoff.core.errors import SignoffError
 
 # What black and white become. A flat colour would hide what the page says there.
-_SAME, _CHANGED, _ONLY_IN_ONE = ("#b4b4b4", "#ffffff"), ("#780020", "#ff4a78"), ("#5c3a00", "#ffd480")
+_SAME = ("#b4b4b4", "#ffffff")
+_CHANGED = ("#780020", "#ff4a78")
+_ONLY_IN_ONE = ("#5c3a00", "#ffd480")
 
 
 class UnreadableError(SignoffError):
@@ -28,8 +30,9 @@ class Difference:
 
 
 def difference(old_png: bytes, new_png: bytes, tolerance: int) -> Difference:
-    """A pixel differs when its red, green or blue has moved by more than `tolerance`."""
-    old, new = _decoded(old_png, "baseline"), _decoded(new_png, "screenshot")
+    """Compare two pictures. A pixel differs when its red, green or blue has moved by more than `tolerance`."""
+    old = _decoded(old_png, "baseline")
+    new = _decoded(new_png, "screenshot")
     shared = (0, 0, min(old.width, new.width), min(old.height, new.height))
     distance = reduce(ImageChops.lighter, ImageChops.difference(old.crop(shared), new.crop(shared)).split())
     changed = distance.point([255 * (level > tolerance) for level in range(256)])
@@ -45,7 +48,7 @@ def _decoded(png: bytes, what: str) -> Image.Image:
     except Image.DecompressionBombError:
         raise UnreadableError(f"the {what} is too large to compare; set full_page = false") from None
     except (OSError, SyntaxError, ValueError):
-        hint = ", but a Git LFS pointer" * png.startswith(b"version https://git-lfs")
+        hint = ", but a Git LFS pointer" if png.startswith(b"version https://git-lfs") else ""
         raise UnreadableError(f"the {what} is not a whole PNG file{hint}") from None
 
 

@@ -36,7 +36,7 @@ class Plan:
 
 
 def make_plan(root: Path, flags: Mapping[str, Any]) -> Plan:
-    """`flags` have the names of the table's keys."""
+    """Work out which screenshots to take. `flags` have the names of the table's keys."""
     file = root / WORKSPACE_FILE
     if not root.is_dir():
         raise InputError(f"The workspace {root} is not a folder.")
@@ -54,7 +54,7 @@ def make_plan(root: Path, flags: Mapping[str, Any]) -> Plan:
 
 
 def _app(table: Visual, given: Visual) -> tuple[str, str | None]:
-    """With --url alone, the app is already running there."""
+    """How to reach the app. With --url alone, the app is already running there."""
     server = given.server or (None if given.url else table.server)
     url = given.url or table.url or (f"http://127.0.0.1:{PORT}" if PORT in (server or "") else None)
     if not url:
@@ -67,7 +67,10 @@ def _app(table: Visual, given: Visual) -> tuple[str, str | None]:
 
 
 def _chosen(table: Visual, given: Visual) -> list[Route]:
-    """--route picks the table's routes by name or by path. Any other path is a route of its own."""
+    """The routes to visit.
+
+    --route picks the table's routes by name or by path. Any other path is a route of its own.
+    """
     chosen: list[Route] = []
     for wanted in given.routes:
         known = [route for route in table.routes if wanted.path in (route.path, f"/{route.name or ''}".rstrip("/"))]
@@ -76,7 +79,7 @@ def _chosen(table: Visual, given: Visual) -> list[Route]:
 
 
 def _completed(route: Route, table: Visual, given: Visual) -> Route:
-    """A flag is stronger than a route, and a route than the table. Masks add up."""
+    """Fill in a route's settings. A flag is stronger than a route, and a route than the table. Masks add up."""
     values = {
         name: getattr(layer, name)
         for layer in (table, route, given)
@@ -88,7 +91,10 @@ def _completed(route: Route, table: Visual, given: Visual) -> Route:
 
 
 def name_for(path: str) -> str:
-    """No two paths get one name, even in separate commands, or where the filesystem ignores case."""
+    """The file name for a path.
+
+    No two paths get one name, even in separate commands, or where the filesystem ignores case.
+    """
     if path == "/":
         return "index"
     if _PLAIN_PATH.fullmatch(path) and path != "/index" and len(path) <= _LONGEST_NAME:

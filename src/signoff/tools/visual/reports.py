@@ -19,17 +19,23 @@ from signoff.tools.visual.results import Result, summary
 PAGE = "report.html"
 _FILES = ("report.json", "report.md", "junit.xml", PAGE)
 _KINDS = ("baseline", "actual", "diff")
-_MOST_IN_MARKDOWN = 50  # a comment on GitHub holds 65,536 characters
+_MAX_IN_MARKDOWN = 50  # a comment on GitHub holds 65,536 characters
 
 
 def usual_folder(root: Path) -> Path:
-    """Outside the project, so that a report is never part of a change. A sandboxed check may write the cache."""
+    """The default folder for a report.
+
+    Outside the project, so that a report is never part of a change. A sandboxed check may write the cache.
+    """
     cache = Home.find().data if os.environ.get("SIGNOFF_HOME") else user_cache_path("signoff", appauthor=False)
     return cache / "visual" / digest(root)
 
 
 def clear(folder: Path) -> None:
-    """An old report must not pass for this one. Only our own files go, as the folder may be the user's."""
+    """Remove the last report.
+
+    An old report must not pass for this one. Only our own files go, as the folder may be the user's.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         pictures = [file for kind in _KINDS for file in folder.glob(f"*@*x*.{kind}.png")]
@@ -61,7 +67,8 @@ def as_json(results: Sequence[Result]) -> dict[str, object]:
 
 
 def _entry(result: Result) -> dict[str, object]:
-    shot, found = result.shot, result.difference
+    shot = result.shot
+    found = result.difference
     return {
         "name": shot.name,
         "path": shot.route.path,
@@ -78,18 +85,20 @@ def _entry(result: Result) -> dict[str, object]:
 def _markdown(results: Sequence[Result]) -> str:
     failed = [result for result in results if not result.passed]
     lines = [f"## Visual check {'failed' if failed else 'passed'}", "", f"{summary(results)}.", ""]
-    lines += [f"- `{result.shot.name}`: {_code(result.reason)}" for result in failed[:_MOST_IN_MARKDOWN]]
-    lines += [f"- and {len(failed) - _MOST_IN_MARKDOWN} more"] * (len(failed) > _MOST_IN_MARKDOWN)
+    lines += [f"- `{result.shot.name}`: {_code(result.reason)}" for result in failed[:_MAX_IN_MARKDOWN]]
+    if len(failed) > _MAX_IN_MARKDOWN:
+        lines.append(f"- and {len(failed) - _MAX_IN_MARKDOWN} more")
     return "\n".join(lines).rstrip() + "\n"
 
 
 def _code(line: str) -> str:
-    """Only in a code span is text safe from becoming a link, a mention or HTML."""
+    """Put text in a code span, the only place where it cannot become a link, a mention or HTML."""
     return "`" + line.replace("`", "'") + "`"
 
 
 def _junit(results: Sequence[Result]) -> str:
-    errors, failed = sum(result.status == "error" for result in results), sum(not result.passed for result in results)
+    errors = sum(result.status == "error" for result in results)
+    failed = sum(not result.passed for result in results)
     totals = {"tests": str(len(results)), "failures": str(failed - errors), "errors": str(errors)}
     suite = SubElement(root := Element("testsuites", totals), "testsuite", totals, name="visual")
     for result in results:

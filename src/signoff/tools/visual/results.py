@@ -41,14 +41,15 @@ class Result:
 
     @property
     def pictures(self) -> dict[str, bytes]:
-        """Those worth a look. Of a page that has not changed at all, one is enough."""
+        """The pictures that are worth a look. Of a page that has not changed at all, one is enough."""
         diff = self.difference and self.difference.picture
         found = {"baseline": self.baseline if diff else None, "actual": self.actual, "diff": diff}
         return {kind: png for kind, png in found.items() if png}
 
 
 def judge(taken: Taken, baseline: bytes | None) -> Result:
-    shot, route = taken.shot, taken.shot.route
+    shot = taken.shot
+    route = taken.shot.route
     if not taken.png:
         return Result(shot, "error", plain(taken.problem))
     if baseline is None:

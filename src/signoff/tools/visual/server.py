@@ -30,13 +30,15 @@ async def serving(plan: Plan) -> AsyncIterator[str]:
         return
     url = plan.url.replace(PORT, str(_free_port()))
     parts = urlsplit(url)
-    host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    host = parts.hostname or ""
+    port = parts.port or (443 if parts.scheme == "https" else 80)
     if await _is_listening(host, port):
         raise InputError(
             f"Something already listens on {host}:{port}, so the server was not started. Stop it, "
             f"or use it with --url, or write {PORT} in the port's place."
         )
-    child, output = await _start(plan.server.replace(PORT, str(port)), plan.root, port), Output(4_000)
+    child = await _start(plan.server.replace(PORT, str(port)), plan.root, port)
+    output = Output(4_000)
     draining = asyncio.create_task(output.drain(child.stdout))
     try:
         if not (problem := await _await_listening(child, host, port, plan.server_timeout)):
@@ -52,13 +54,14 @@ async def serving(plan: Plan) -> AsyncIterator[str]:
 
 
 async def _start(command: str, root: Path, port: int) -> ChildProcess:
-    """It has the access that this command has. Its keeper ends it even if we are killed."""
-    policy, env = Policy(root, Path(gettempdir())), {**os.environ, "PORT": str(port), "BROWSER": "none"}
+    """Start the app's server. It has the access that this command has. Its reaper ends it even if we are killed."""
+    policy = Policy(root, Path(gettempdir()))
+    env = {**os.environ, "PORT": str(port), "BROWSER": "none"}
     return await Sandbox(wanted=False).spawn(in_shell(command), policy, env, stdin=DEVNULL, stderr=STDOUT)
 
 
 async def _await_listening(child: ChildProcess, host: str, port: int, patience: float) -> str | None:
-    """Returns what went wrong."""
+    """Wait until the server listens. Returns what went wrong, if anything did."""
     with suppress(TimeoutError):
         async with asyncio.timeout(patience):
             while not _ending(child) and not await _is_listening(host, port):  # noqa: ASYNC110 - there is no event

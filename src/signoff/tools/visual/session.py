@@ -17,6 +17,6 @@ def take_all(plan: Plan, program: str | None) -> list[Taken]:
 
 
 async def _take_all(plan: Plan, program: str | None) -> list[Taken]:
-    """One at a time, since a step may change the app's state."""
+    """Take the screenshots one at a time, since a step may change the app's state."""
     async with serving(plan) as url, started(program) as browser:
         return [await take(browser, url, shot) for shot in plan.shots]

@@ -17,7 +17,7 @@ PORT = "{port}"
 
 
 def _percentage(value: object) -> float:
-    """A bare number is refused: 0.5 is half a percent to some, and half of the page to others."""
+    """Read a percentage. A bare number is refused: 0.5 is half a percent to some, and half of the page to others."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?|\.\d+)\s*%|0(?:\.0+)?", str(value).strip())
     if not match or float(match[1] or 0) >= 100:
         raise ValueError('write a percentage below 100 with its sign, as in "0.5%"')
@@ -124,7 +124,10 @@ class Visual(Look):
 
 
 def checked(table: Any, origin: str) -> Visual:
-    """`origin` goes before the name of a wrong value. The value is not shown, as it may be a password."""
+    """Validate the table.
+
+    `origin` goes before the name of a wrong value. The value is not shown, as it may be a password.
+    """
     try:
         return Visual.model_validate(table)
     except ValidationError as error:

@@ -29,7 +29,8 @@ _REMEMBERED = 20
 
 class ConnectionForm:
     def __init__(self, app_state: AppState, root: Path | None) -> None:
-        self._app_state, self._root = app_state, root
+        self._app_state = app_state
+        self._root = root
         self._results: list[Diagnosis] = []
         self._status = self._remembered()
         self._view = widgets.Live(lambda: (self._status, list(self._results)), _draw)
@@ -69,7 +70,8 @@ class ConnectionForm:
         return _fingerprint(settings) in (self._app_state.recall("tested") or ())
 
     def _show(self, status: str, results: list[Diagnosis]) -> None:
-        self._status, self._results = status, results
+        self._status = status
+        self._results = results
         self._view.update()
 
 

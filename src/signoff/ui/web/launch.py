@@ -61,7 +61,9 @@ async def launch(job: Job, connection: ConnectionForm) -> None:
 
 class LaunchForm:
     def __init__(self, app_state: AppState, root: Path) -> None:
-        self._app_state, self._root, self._draft = app_state, root, app_state.drafts.get(root)
+        self._app_state = app_state
+        self._root = root
+        self._draft = app_state.drafts.get(root)
         if self._draft:
             widgets.text(f"This is your unsaved draft, and not {PROTOCOL_FILE}.", "banner")
         try:
@@ -76,7 +78,8 @@ class LaunchForm:
         settings = app_state.settings(root)
         with widgets.box("fields pairs"):
             rounds = settings.plan_rounds if "plan_rounds" in settings.model_fields_set else 1
-            planning, self._budgets = widgets.field(_LABELS["plan_rounds"], rounds), Budgets(settings)
+            planning = widgets.field(_LABELS["plan_rounds"], rounds)
+            self._budgets = Budgets(settings)
         hint = "The original tests must pass. If the work changes tested behaviour, name those files."
         may_change = widgets.field(_LABELS["tests_may_change"], ", ".join(settings.tests_may_change), hint)
         self._budgets.fields |= {"plan_rounds": planning, "tests_may_change": may_change}
@@ -147,7 +150,8 @@ class LaunchForm:
             widgets.text(
                 "Gates that must hold. If one is known to be blocked, the run stops before it spends anything.", "hint"
             )
-            facts, dropped = widgets.area(file.name, existing, classes="mono"), widgets.text("", "warning")
+            facts = widgets.area(file.name, existing, classes="mono")
+            dropped = widgets.text("", "warning")
             with widgets.box("actions"):
                 widgets.button("Draft with AI", draft, icon="auto_awesome")
             widgets.choices(sheet, "Save", save)

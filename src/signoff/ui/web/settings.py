@@ -50,7 +50,8 @@ def settings_page(app_state: AppState) -> None:
 
 class Form:
     def __init__(self, app_state: AppState) -> None:
-        self._app_state, self._settings = app_state, app_state.settings(None)
+        self._app_state = app_state
+        self._settings = app_state.settings(None)
         self._inputs: dict[str, ui.input | ui.select | ui.switch] = {}
         self._labels: dict[str, str] = {}
         self._keys: dict[KeyName, ui.input] = {}
@@ -114,7 +115,8 @@ class Form:
         return field
 
     def _add(self, name: str, label: str, element: ui.input | ui.select | ui.switch) -> None:
-        self._inputs[name], self._labels[name] = element, label
+        self._inputs[name] = element
+        self._labels[name] = label
         if os.environ.get(variable := f"SIGNOFF_{name.upper()}"):
             element.disable()
             element.props["hint"] = f"Set by {variable}"
@@ -164,7 +166,8 @@ class Form:
         keys = {}
         before = self._app_state.settings(None)
         for name, field in self._keys.items():
-            old, new = key_address(before, name), key_address(typed, name)
+            old = key_address(before, name)
+            new = key_address(typed, name)
             if key := (field.value or "").strip():
                 if not new:
                     raise InputError(f"The {name}'s key is saved for one address. Fill that in too.")
@@ -197,10 +200,12 @@ class Form:
         self._shown = values
         said = "Saved."
         for name, (key, url) in keys.items():
-            place, field = await asyncio.to_thread(save_key, home, name, key, url), self._keys[name]
+            place = await asyncio.to_thread(save_key, home, name, key, url)
+            field = self._keys[name]
             if url == key_address(typed, name):
                 said += f" The {name}'s key is in {place}."
-                field.value, field.props["placeholder"] = "", "Saved"
+                field.value = ""
+                field.props["placeholder"] = "Saved"
             else:
                 said += f" The {name}'s saved key is for {url}, and is sent nowhere else."
                 field.props["placeholder"] = "None"

@@ -74,7 +74,8 @@ class Delivery:
 
     def _template_job(self) -> Job:
         """Prepare all that does not depend on the issue, so that bad input shows before any is taken."""
-        home, root = self.store.home, self.root
+        home = self.store.home
+        root = self.root
         settings, warnings = load_settings(home, root, self.flags)
         if not settings.judge or settings.allow_git or settings.allow_no_change:
             raise InputError(

@@ -35,7 +35,8 @@ class CodexTurnReader:
     """Reads one turn. Codex reports a call twice, raw and as an item, except that a refused call has no item."""
 
     def __init__(self, thread: str, model: str) -> None:
-        self._thread, self._model = thread, model
+        self._thread = thread
+        self._model = model
         self._called: set[str] = set()
         self._open: set[str] = set()
         self._resets_at: float | None = None

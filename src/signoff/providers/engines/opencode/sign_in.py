@@ -21,7 +21,8 @@ _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 
 class OpencodeSignIn:
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._environment = setup, setup.environment
+        self._setup = setup
+        self._environment = setup.environment
         self._configs = [_parsed(text) for text in _settings_texts(setup)]
 
     def expected(self) -> SignIn:

@@ -29,11 +29,14 @@ class OpencodeTurnReader:
         """How the turn ends if nothing more comes. A later step clears it."""
         self.given_up: TurnEnded | None = None
         """Why we have aborted the turn."""
-        self._session, self._model, self._description = session, model, description
+        self._session = session
+        self._model = model
+        self._description = description
         self._answers: set[str] = set()
         self._called: set[str] = set()
         self._finished: set[str] = set()
-        self.prompts_sent, self._began = 1, int(time.time() * 1000)
+        self.prompts_sent = 1
+        self._began = int(time.time() * 1000)
         self._prompts: dict[str, bool] = {}
         """The user messages of this turn, and whether the model has been given each."""
 
@@ -94,7 +97,8 @@ class OpencodeTurnReader:
             yield None
 
     def _tool(self, part: Json) -> Iterator[EngineEvent]:
-        state, call = part["state"], part["id"]
+        state = part["state"]
+        call = part["id"]
         if state["status"] != "pending" and call not in self._called:
             self._called.add(call)
             arguments = state.get("input") or {}
@@ -113,9 +117,11 @@ class OpencodeTurnReader:
             )
 
     def _usage(self, step: Json, *, own: bool) -> TokensUsed:
-        tokens, cache = step["tokens"], step["tokens"]["cache"]
+        tokens = step["tokens"]
+        cache = step["tokens"]["cache"]
         prices = self._description.get("cost", {})
-        sent, received = (tokens["input"] + cache["read"] + cache["write"], tokens["output"] + tokens["reasoning"])
+        sent = tokens["input"] + cache["read"] + cache["write"]
+        received = tokens["output"] + tokens["reasoning"]
         return TokensUsed(
             model=self._model,
             input=sent,
@@ -129,7 +135,8 @@ class OpencodeTurnReader:
 
 
 def _ending(error: Json) -> TurnEnded:
-    name, data = error.get("name", "error"), error.get("data") or {}
+    name = error.get("name", "error")
+    data = error.get("data") or {}
     message = clip(data.get("message") or name, 1000)
     if name == "MessageOutputLengthError":
         return TurnEnded(outcome="truncated")

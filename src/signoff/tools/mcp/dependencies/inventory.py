@@ -54,7 +54,7 @@ class Inventory:
         return inventory
 
     def _read(self, name: str, reader: Reader) -> Iterator[tuple[Path, Reader]]:
-        """Yields the files that this one includes."""
+        """Read one file, and yield the files that it includes."""
         for item in self._items(name, reader):
             if isinstance(item, DependencyLine):
                 self.entries.append(replace(item, file=name))

@@ -34,13 +34,15 @@ def from_toml(text: str) -> Any:
 
 
 def _load(text: str, tokens: re.Pattern[str], parse: Callable[[str], Any]) -> Any:
-    line, counted_to = 1, 0
+    line = 1
+    counted_to = 0
 
     def numbered(token: re.Match[str]) -> str:
         nonlocal line, counted_to
         if not (value := token["value"]):
             return token[0]
-        line, counted_to = line + text.count("\n", counted_to, token.start()), token.start()
+        line = line + text.count("\n", counted_to, token.start())
+        counted_to = token.start()
         quotes = 3 if value[:3] in ('"""', "'''") else 1
         return f"{value[:quotes]}{line}{_MARK}{value[quotes:]}"
 

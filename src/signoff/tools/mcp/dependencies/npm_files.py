@@ -52,7 +52,10 @@ def _locked(given: str, package: dict[str, Any]) -> Iterator[DependencyLine]:
 
 
 def yarn_lock(text: str) -> Iterator[Item]:
-    """Yarn 1 has a format of its own and later ones write YAML, but the lines that matter here are alike."""
+    """Read yarn.lock.
+
+    Yarn 1 has a format of its own and later ones write YAML, but the lines that matter here are alike.
+    """
     name = ""
     for number, line in enumerate(text.split("\n"), 1):
         if line[:1] not in ("", " ", "#"):

@@ -20,7 +20,7 @@ _NOT_PIPFILE_GROUPS = {"source", "requires", "scripts", "pipenv"}
 
 
 def requirements(text: str, *, is_constraint: bool = False) -> Iterator[Item]:
-    """A pin locks if it is a constraint, or if a compiler wrote it."""
+    """Read a requirements file. A pin locks if it is a constraint, or if a compiler wrote it."""
     pins_lock = is_constraint or _COMPILED.search(text)
     for number, line in _logical_lines(text):
         if include := _INCLUDE.fullmatch(line):
@@ -39,14 +39,17 @@ def constraints(text: str) -> Iterator[Item]:
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
-    start, joined = 0, ""
+    start = 0
+    joined = ""
     for number, raw in enumerate([*text.split("\n"), ""], 1):
         line = re.split(r"(?:^|\s)#", raw)[0].rstrip()
-        start, joined = start or number, joined + line.removesuffix("\\")
+        start = start or number
+        joined = joined + line.removesuffix("\\")
         if not line.endswith("\\"):
             if joined.strip():
                 yield start, joined.strip()
-            start, joined = 0, ""
+            start = 0
+            joined = ""
 
 
 def _requirement(text: str, line: int, group: str) -> DependencyLine | Unreadable:
@@ -96,9 +99,15 @@ def _poetry_tables(poetry: dict[str, Any]) -> Iterator[DependencyLine]:
 
 
 def _table(table: dict[str, Any], dialect: Dialect, group: str) -> Iterator[DependencyLine]:
-    """Poetry and Pipenv map a name to a range, to a table with one, or to a list of such tables."""
+    """Read a table of dependencies.
+
+    Poetry and Pipenv map a name to a range, to a table with one, or to a list of such tables.
+    """
     for name, given in table.items():
-        for choice in [] if name == "python" else given if isinstance(given, list) else [given]:
+        if name == "python":
+            continue
+        choices = given if isinstance(given, list) else [given]
+        for choice in choices:
             details = choice if isinstance(choice, dict) else {"version": choice}
             version = ELSEWHERE if _OTHER_SOURCES & set(details) else details.get("version", "").strip()
             texts = [value for value in (details.get("version"), *details.values()) if isinstance(value, Located)]
@@ -137,7 +146,7 @@ def pipfile_lock(text: str) -> Iterator[Item]:
 
 
 def toml_lock(text: str) -> Iterator[Item]:
-    """uv.lock, poetry.lock and pylock.toml."""
+    """Read uv.lock, poetry.lock or pylock.toml."""
     data = from_toml(text)
     packages = data.get("package") or data.get("packages", [])
     return _locked(package for package in packages if not {"editable", "virtual"} & set(package.get("source", {})))

@@ -14,7 +14,7 @@ _FAR_FUTURE = "999999.0.0"
 
 
 def allows(declared: DependencyLine, version: str) -> bool | None:
-    """None if it is no range, such as a tag or a URL."""
+    """Whether the range allows the version. None if it is no range, such as a tag or a URL."""
     wanted = "" if declared.version == "*" else declared.version
     with suppress(ValueError, TypeError):
         if declared.dialect == "pep440":
@@ -46,6 +46,9 @@ def is_same(one: str, other: str) -> bool:
 
 
 def series(version: str) -> tuple[int, int]:
-    """Versions of one series are meant to be compatible. Before 1.0, each minor version is a series."""
+    """The version's series.
+
+    Versions of one series are meant to be compatible. Before 1.0, each minor version is a series.
+    """
     major, minor, *_ = *map(int, re.findall(r"\d{1,18}", version)), 0, 0
     return major, 0 if major else minor

@@ -35,23 +35,24 @@ async def analyze(codebase_path: str, name: str, include_latest: bool) -> str:
     chosen = [each for each in everything if (_is_named(each, name) if name else each.declared)]
     latest = await _look_up_all(chosen) if include_latest else {}
     sections = _sections(chosen, latest, places=30 if name else 4)
-    return paragraphs(
-        f"Read {count(len(inventory.files), 'file')} in {inventory.root}. The risk rests on version numbers alone."
-        + ("" if include_latest else " Newer and withdrawn releases were not looked up; include_latest does that."),
-        ""
-        if name
-        else f"Declared: {count(len(chosen), 'package')}, riskiest first. Name one that is only locked to see it.",
-        f"Only {len(sections)} fit here. Give package_name for another." if len(sections) < len(chosen) else "",
-        f"{name!r} is neither declared nor locked in the files that were read." if name and not chosen else "",
-        untrusted(
-            paragraphs(
-                f"Files: {some(inventory.files, 20)}",
-                f"Problems: {some(inventory.problems, 10).replace('., ', '. ')}" if inventory.problems else "",
-                _similar(name, everything) if not chosen else "",
-                *sections,
-            )
-        ),
-    )
+    files = count(len(inventory.files), "file")
+    opening = f"Read {files} in {inventory.root}. The risk rests on version numbers alone."
+    if not include_latest:
+        opening += " Newer and withdrawn releases were not looked up; include_latest does that."
+    notes = [opening]
+    if not name:
+        declared = count(len(chosen), "package")
+        notes.append(f"Declared: {declared}, riskiest first. Name one that is only locked to see it.")
+    if len(sections) < len(chosen):
+        notes.append(f"Only {len(sections)} fit here. Give package_name for another.")
+    if name and not chosen:
+        notes.append(f"{name!r} is neither declared nor locked in the files that were read.")
+    findings = [f"Files: {some(inventory.files, 20)}"]
+    if inventory.problems:
+        findings.append(f"Problems: {some(inventory.problems, 10).replace('., ', '. ')}")
+    if not chosen:
+        findings.append(_similar(name, everything))
+    return paragraphs(*notes, untrusted(paragraphs(*findings, *sections)))
 
 
 def _grouped(entries: Iterable[DependencyLine]) -> list[Dependency]:
@@ -72,7 +73,10 @@ def _similar(name: str, everything: Sequence[Dependency]) -> str:
 
 
 async def _look_up_all(dependencies: Sequence[Dependency]) -> Latest:
-    """What does not come from an index is not looked up: a package of that name there is a stranger's."""
+    """Look up the latest releases.
+
+    What does not come from an index is not looked up: a package of that name there is a stranger's.
+    """
     keys = [(d.name, d.ecosystem) for d in dependencies if not any(e.version == ELSEWHERE for e in d.declared)]
     latest: Latest = dict.fromkeys(keys, "It was not looked up in this call. Ask for it by package_name.")
     turn = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
@@ -91,7 +95,8 @@ async def _look_up_all(dependencies: Sequence[Dependency]) -> Latest:
 
 def _sections(dependencies: Sequence[Dependency], latest: Latest, places: int) -> list[str]:
     ranked = sorted(_section(each, latest.get((each.name, each.ecosystem)), places) for each in dependencies)
-    fitting, room = [], _ROOM
+    fitting = []
+    room = _ROOM
     for _, text in ranked:
         fitting.append(text)
         if (room := room - len(text)) < 0:

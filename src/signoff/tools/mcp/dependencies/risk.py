@@ -20,14 +20,19 @@ class Dependency:
     locked: list[DependencyLine]
 
     def locks_for(self, declared: DependencyLine) -> list[DependencyLine]:
-        """Those of its own project, or else of the nearest workspace above. A build has an environment of its own."""
-        for folder in [] if declared.group == "build" else [_project(declared), *_project(declared).parents]:
+        """The locks of the declaration's project, or of the nearest workspace above. A build dependency has none."""
+        if declared.group == "build":
+            return []
+        for folder in (_project(declared), *_project(declared).parents):
             if locks := [lock for lock in self.locked if _project(lock) == folder]:
                 return locks
         return []
 
     def in_use(self) -> list[str]:
-        """A lock file may also hold other versions, which only other dependencies use."""
+        """The versions that the project itself uses.
+
+        A lock file may also hold other versions, which only other dependencies use.
+        """
         versions = [] if self.declared else [lock.version for lock in self.locked]
         for declared in self.declared:
             locked = [lock.version for lock in self.locks_for(declared)]
@@ -75,7 +80,8 @@ def _apply_together(one: DependencyLine, other: DependencyLine) -> bool:
 
 
 def _from_index(dependency: Dependency, package: Package) -> Iterator[Reason]:
-    latest, in_use = package.latest.version, dependency.in_use()
+    latest = package.latest.version
+    in_use = dependency.in_use()
     if package.status:
         yield "high", f"The project is {package.status}"
     if not in_use and package.latest.withdrawn:

@@ -11,8 +11,11 @@ from signoff.core.text import digest
 from signoff.providers.wire.items import Json, is_from_model
 
 
-class Memo(BaseModel, frozen=True):
-    """A client rewrites what a model said when the model changes. So a history is known by all else in it."""
+class CompactedHistory(BaseModel, frozen=True):
+    """The compacted items, and which part of the client's history they stand for.
+
+    That part is recognised without the model's own words, which a client rewrites when the model changes.
+    """
 
     version: Literal[1] = 1
     account: str = ""
@@ -25,7 +28,7 @@ class Memo(BaseModel, frozen=True):
     with_reply: bool = False
     """They also stand for what the model said to the last of those."""
 
-    def covering(self, past: Sequence[Json], items: Sequence[Json]) -> "Memo":
+    def covering(self, past: Sequence[Json], items: Sequence[Json]) -> "CompactedHistory":
         anchors = _anchors(past)
         known = {"anchors": len(anchors), "of": digest(list(anchors.values())), "with_reply": is_from_model(past[-1])}
         return self.model_copy(update={"items": items, **known})
@@ -46,14 +49,14 @@ def _anchors(history: Sequence[Json]) -> dict[int, object]:
     return {at: item.get("call_id") or item for at, item in enumerate(history) if not is_from_model(item)}
 
 
-def load(file: Path | None) -> Memo:
-    """The client still has the whole history, so one that cannot be read is passed over."""
+def load(file: Path | None) -> CompactedHistory:
+    """Read the file, or start empty if it cannot be read: the client still has the whole history."""
     try:
-        return Memo.model_validate_json(file.read_bytes()) if file else Memo()
+        return CompactedHistory.model_validate_json(file.read_bytes()) if file else CompactedHistory()
     except (OSError, ValidationError):
-        return Memo()
+        return CompactedHistory()
 
 
-def save(file: Path, memo: Memo) -> None:
+def save(file: Path, compacted: CompactedHistory) -> None:
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_text(file, memo.model_dump_json(ensure_ascii=True), private=True)
+    write_text(file, compacted.model_dump_json(ensure_ascii=True), private=True)
