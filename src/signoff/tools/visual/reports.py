@@ -110,6 +110,6 @@ def _junit(results: Sequence[Result]) -> str:
 
 
 def _html(results: Sequence[Result]) -> str:
-    templates = Environment(loader=PackageLoader("signoff", "visual"), autoescape=True, undefined=StrictUndefined)
+    templates = Environment(loader=PackageLoader("signoff.tools", "visual"), autoescape=True, undefined=StrictUndefined)
     templates.filters["embedded"] = lambda png: f"data:image/png;base64,{b64encode(png).decode()}"
     return templates.get_template(PAGE).render(results=results, summary=summary(results))
