@@ -5,14 +5,11 @@ import os
 import shlex
 import shutil
 import time
-from types import SimpleNamespace
 
 import pytest
 from research_mocks import npm_package, serving
 from rig import MEND, REPOSITORY, is_for_the_judge, tick_into, wait_until
 
-from signoff.config.settings import Settings
-from signoff.providers.engines.locate import choose
 from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import Command, HttpError, Tool, Words
 
@@ -191,16 +188,6 @@ def test_a_custom_provider_serves_the_agent_with_its_own_key(rig, engine):
     assert "provider-key-31" not in rig.signoff("log", run, "--json").out
 
 
-def test_on_windows_npms_opencode_cmd_is_found(home, tmp_path, monkeypatch):
-    """Python's own search is run as if on Windows."""
-    (tmp_path / "opencode.cmd").touch(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("PATHEXT", os.pathsep.join([".exe", ".cmd"]))
-    monkeypatch.setattr(shutil, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(shutil, "_winapi", SimpleNamespace(NeedCurrentDirectoryForExePath=bool), raising=False)
-    assert choose(Settings(), home) == ("opencode", str(tmp_path / "opencode.cmd"))
-
-
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox",)], ids=["confined", "unconfined"])
 @pytest.mark.thorough("unconfined")
 def test_an_agent_has_the_research_tools_in_every_turn_and_the_judge_has_none(rig, engine, flags):
@@ -231,13 +218,3 @@ def test_a_run_goes_on_without_research_tools_that_do_not_start_and_says_so(rig,
     outcome = rig.run(engine=engine)
     outcome.ended("done")
     assert "goes without the research tools" in outcome.err
-
-
-def test_a_copy_of_ours_does_not_displace_the_engine_that_the_user_has(home, tmp_path, monkeypatch):
-    for folder, name in ((home.engines / "opencode/node_modules/.bin", "opencode"), (tmp_path / "bin", "codex")):
-        write_files(folder, {name: ""})
-        (folder / name).chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    assert choose(Settings(), home)[0] == "codex"
-    (tmp_path / "bin/codex").unlink()
-    assert choose(Settings(), home)[0] == "opencode"

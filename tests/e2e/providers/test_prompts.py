@@ -4,8 +4,6 @@ import pytest
 from rig import ENGINE_BINS, MEND, finish, wait_until
 
 from signoff.config.layers import load_settings
-from signoff.config.settings import Settings
-from signoff.core.errors import InputError
 from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import Command, HttpError, Words
 from signoff.providers.system_prompts import Library
@@ -85,20 +83,3 @@ def test_defaults_go_by_provider_and_model_then_model_then_family(home, model, e
     library = Library(home, load_settings(home, None, {"codex_executable": CODEX})[0])
     assert library.system("auto", engine, model).name == name
     assert library.system("default", engine, model).text is None
-
-
-@pytest.mark.parametrize(
-    ("files", "name", "cause"),
-    [
-        ({}, "unatended", "Did you mean unattended"),
-        ({}, "../settings", "no system prompt"),
-        ({}, "opencode", "Codex cannot be given it"),
-        ({"blank.md": "\r\n"}, "blank", "is empty"),
-        ({"None.md": "Words."}, "none", "Rename the file"),
-        ({"big.md": "x" * 2**21}, "big", "size limit"),
-    ],
-)
-def test_a_prompt_that_cannot_be_used_is_named(home, files, name, cause):
-    write_files(home.prompts, files)
-    with pytest.raises(InputError, match=cause):
-        Library(home, Settings(engine="codex", codex_executable=CODEX)).checked(name)

@@ -94,6 +94,18 @@ print(json.dumps([settings.entrants, settings.executable_of("parrot"), warnings]
     assert "cannot set parrot_executable" in warning
 
 
+def test_an_engine_need_not_steer_or_compact(python):
+    used = python("""
+import asyncio, types
+
+engine = engines.engine_spec("parrot").create(types.SimpleNamespace(model=None))
+print(asyncio.run(engine.steer("Turn left.")))
+asyncio.run(engine.compact())
+""")
+    assert used.stdout == "False\n"
+    assert used.stderr.endswith("EngineError: Parrot cannot compact a session.\n")
+
+
 def test_reading_the_specs_imports_no_engines_class(python):
     loaded = python("import sys; engines.engine_specs(); print(*sys.modules)").stdout.split()
     assert "signoff.providers.engines.opencode" in loaded
