@@ -37,7 +37,9 @@ def engine_model(settings: Settings, launcher: Launcher, agents_model: str | Non
 
 def _backup_name(settings: Settings) -> str | None:
     """The judge's backup model. A judge that shares the agent's model shares its quota, and so its backup too."""
-    return settings.judge_model_backup or (None if settings.judge_model else settings.model_backup)
+    if settings.judge_model_backup:
+        return settings.judge_model_backup
+    return None if settings.judge_model else settings.model_backup
 
 
 def judge_with_retries(

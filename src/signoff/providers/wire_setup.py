@@ -30,7 +30,8 @@ def agents_upstream(
 ) -> Upstream:
     """Connect to the agent's provider. Its key goes to no other address than the one that it was set for."""
     url = url or settings.provider_url or OPENAI_URL
-    login = find_login(home, url, provider_key(settings) if is_same_server(url, settings.provider_url) else None)
+    key = provider_key(settings) if is_same_server(url, settings.provider_url) else None
+    login = find_login(home, url, key)
     return Upstream(url, login, settings.silence, tell, sockets=sockets)
 
 

@@ -79,7 +79,9 @@ async def served_models(url: str, key: str | None) -> list[str]:
         words = _oauth_error(response)
     except (httpx2.HTTPError, LookupError, TypeError, ValueError) as error:
         words = one_line(repr(error), 300)
-    raise SignoffError(f"{url} does not list its models: {words.replace(key, MARK) if key else words}")
+    if key:
+        words = words.replace(key, MARK)
+    raise SignoffError(f"{url} does not list its models: {words}")
 
 
 def _client(url: str, key: str | None) -> httpx2.AsyncClient:

@@ -11,8 +11,8 @@ from signoff.core.text import duration
 from signoff.providers.models.base import Message, Model, ModelError, Recorder
 
 _LONGEST_WAIT = 60.0
-_FIRST_ANSWER_TIMEOUT = 30.0
-"""A judge that has never answered is more likely set up wrongly than down."""
+_FIRST_ANSWER_FACTOR = 30.0
+"""A judge that has never answered gets this many times the first wait. It is more likely set up wrongly than down."""
 
 
 class RetryingModel:
@@ -47,13 +47,13 @@ class RetryingModel:
         ending = _ending(attempt)
         state = self._state
         if not state:
-            return (attempt.seconds_since_start or 0) + self._wait(attempt) > _FIRST_ANSWER_TIMEOUT * self._first_wait
+            return (attempt.seconds_since_start or 0) + self._wait(attempt) > _FIRST_ANSWER_FACTOR * self._first_wait
         if ending.retry_after and ending.retry_after >= state.limits.max_time - state.elapsed:
             late = f"The judge's limit ends in {duration(ending.retry_after)}, after the time budget does"
             raise BudgetError(f"{late}: {ending.detail}")
         patience = self._patience
         if not self._has_answered:
-            patience = min(patience, _FIRST_ANSWER_TIMEOUT * self._first_wait)
+            patience = min(patience, _FIRST_ANSWER_FACTOR * self._first_wait)
         overdue = (attempt.seconds_since_start or 0) >= patience and attempt.attempt_number > 1
         return overdue and ending.outcome != "limited"
 

@@ -58,7 +58,12 @@ class Request:
     def tools(self) -> set[str]:
         """The tools on offer. A namespace counts as one, but for that of the plain functions."""
         offered = [tool for place in (self.body, *self.messages) for tool in place.get("tools", [])]
-        plain = [inner for tool in offered for inner in (tool["tools"] if tool.get("name") == "functions" else [tool])]
+        plain = []
+        for tool in offered:
+            if tool.get("name") == "functions":
+                plain += tool["tools"]
+            else:
+                plain.append(tool)
         return {tool.get("function", tool).get("name", tool["type"]) for tool in plain}
 
     @property

@@ -46,7 +46,9 @@ def response_events(request: Request, step: Words | Tool) -> list[Json]:
     else:
         namespace, _, name = step.name.rpartition(".")
         item |= {"type": "function_call", "call_id": _new_id("call"), "name": name}
-        item |= {"arguments": json.dumps(step.arguments), **({"namespace": namespace} if namespace else {})}
+        item["arguments"] = json.dumps(step.arguments)
+        if namespace:
+            item["namespace"] = namespace
         begun = {**item, "arguments": ""}
         delta = {"type": "response.function_call_arguments.delta", **place, "delta": item["arguments"]}
     whole = {"id": _new_id("resp"), "created_at": 0, "model": request.model}

@@ -45,7 +45,9 @@ class _FunctionTool:
         call["type"] = _CALLS[kind]
         if kind == "tool_search":
             return {**call, "execution": "client", "arguments": _parsed(arguments)}
-        call |= {"name": self.declared["name"], **({"namespace": self.namespace} if self.namespace else {})}
+        call["name"] = self.declared["name"]
+        if self.namespace:
+            call["namespace"] = self.namespace
         if kind == "custom":  # a model may also write the text bare
             return {**call, "input": str(_parsed(arguments).get("input", arguments))}
         return {**call, "arguments": arguments}

@@ -139,7 +139,8 @@ def _npm_authorization(settings: dict[str, str], address: str) -> str:
     for key in sorted(settings, key=len, reverse=True):
         start, _, kind = key.rpartition(":")
         if start.startswith("//") and place.startswith(start.rstrip("/") + "/") and kind in ("_authToken", "_auth"):
-            return settings[key] and f"{'Bearer' if kind == '_authToken' else 'Basic'} {settings[key]}"
+            scheme = "Bearer" if kind == "_authToken" else "Basic"
+            return settings[key] and f"{scheme} {settings[key]}"
     return ""
 
 

@@ -60,7 +60,8 @@ def _index_flag(index: Table) -> str:
     if index.get("format") == "flat":
         return f"--find-links={index['url']}"
     name = f"{index['name']}=" if index.get("name") else ""  # uv finds an index's credentials by its name
-    return f"--{'default-index' if index.get('default') else 'index'}={name}{index['url']}"
+    flag = "--default-index" if index.get("default") else "--index"
+    return f"{flag}={name}{index['url']}"
 
 
 def _requirement(entry: Table) -> str:

@@ -97,7 +97,8 @@ def _highest_tag(remote: _Remote, say: Say) -> Release | None:
         release = remote.read(_TAGS + tag)
         if release and release.version == version:
             return release
-        say(f"Passing over the tag {tag}: it holds {f'version {release.version}' if release else 'no version'}.")
+        contents = f"version {release.version}" if release else "no version"
+        say(f"Passing over the tag {tag}: it holds {contents}.")
     return None
 
 

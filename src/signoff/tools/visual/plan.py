@@ -56,7 +56,9 @@ def make_plan(root: Path, flags: Mapping[str, Any]) -> Plan:
 def _app(table: Visual, given: Visual) -> tuple[str, str | None]:
     """How to reach the app. With --url alone, the app is already running there."""
     server = given.server or (None if given.url else table.server)
-    url = given.url or table.url or (f"http://127.0.0.1:{PORT}" if PORT in (server or "") else None)
+    url = given.url or table.url or None
+    if not url and PORT in (server or ""):
+        url = f"http://127.0.0.1:{PORT}"
     if not url:
         raise InputError(f"The app has no address. Give --url, or set url under [visual], or a server with {PORT}.")
     if PORT in url and not server:

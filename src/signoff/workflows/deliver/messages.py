@@ -49,7 +49,8 @@ def evidence(run: str, state: State) -> str:
     rulings = state.verdict.marked("met") if state.verdict else []
     facts = [*(state.results[command].summary for command in state.protocol.commands), *views.test_changes(state)]
     facts += [f"The reviewer, a model: {ruling.reason}" for ruling in rulings]
-    facts += [f"{finding.kind}: {finding.headline}" for finding in (state.review.findings if state.review else ())]
+    if state.review:
+        facts += [f"{finding.kind}: {finding.headline}" for finding in state.review.findings]
     opening = f"Signoff ran the checks itself, and signed this off after {count(state.turns, 'attempt')} (run `{run}`)."
     if state.protocol.fixes_a_bug:
         opening += "\n\nWith the new tests, the check fails on the old code and passes on the new."

@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -84,12 +84,11 @@ class Opencode(Engine):
         models = [self.model, *self._matches(self.setup.backup)[:1]]
         names = {model.partition("/")[0] for model in models}
         # A key from opencode's own login comes before one in a variable.
-        needed = self._keys.needed(
-            {
-                name: () if self._providers[name].get("source") == "api" else self._providers[name]["env"]
-                for name in names
-            }
-        )
+        key_variables: dict[str, Iterable[str]] = {}
+        for name in names:
+            provider = self._providers[name]
+            key_variables[name] = () if provider.get("source") == "api" else provider["env"]
+        needed = self._keys.needed(key_variables)
         if has_placeholders:
             await self._start_with(needed)
         return needed

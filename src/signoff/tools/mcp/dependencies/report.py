@@ -32,7 +32,10 @@ async def analyze(codebase_path: str, name: str, include_latest: bool) -> str:
     if not inventory.files:
         return f"{inventory.root} holds no Python or npm manifest or lock file. A setup.py is not read."
     everything = _grouped(inventory.entries)
-    chosen = [each for each in everything if (_is_named(each, name) if name else each.declared)]
+    if name:
+        chosen = [each for each in everything if _is_named(each, name)]
+    else:
+        chosen = [each for each in everything if each.declared]
     latest = await _look_up_all(chosen) if include_latest else {}
     sections = _sections(chosen, latest, places=30 if name else 4)
     files = count(len(inventory.files), "file")
@@ -64,7 +67,9 @@ def _grouped(entries: Iterable[DependencyLine]) -> list[Dependency]:
 
 
 def _is_named(dependency: Dependency, name: str) -> bool:
-    return dependency.name.lower() == (canonicalize_name(name) if dependency.ecosystem == "pypi" else name.lower())
+    if dependency.ecosystem == "pypi":
+        return dependency.name.lower() == canonicalize_name(name)
+    return dependency.name.lower() == name.lower()
 
 
 def _similar(name: str, everything: Sequence[Dependency]) -> str:
@@ -113,7 +118,9 @@ def _section(dependency: Dependency, latest: Package | str | None, places: int) 
         *_at_most([f"Locked: {_mention(entry)}" for entry in dependency.locked] or ["Locked: nowhere"], places),
     ]
     if isinstance(latest, Package):
-        lines.append(f"Latest: {dated(latest.latest)}" + (f", by {latest.provenance}" if latest.outage else ""))
+        lines.append(f"Latest: {dated(latest.latest)}")
+        if latest.outage:
+            lines[-1] += f", by {latest.provenance}"
     elif latest:
         lines.append(f"Latest: unknown. {latest}")
     return LEVELS.index(level), "\n".join(lines)
