@@ -112,8 +112,12 @@ def out_of_time(state: State) -> Stop:
 
 
 def out_of_money(state: State) -> Stop:
-    spent = f"The cost budget of ${state.limits.max_cost:g} is spent (${state.usage.cost:.2f})."
-    return Stop("exhausted", spent + _still_open(state))
+    assert state.limits.max_cost
+    return money_spent(state.limits.max_cost, state.usage.cost).with_remark(_still_open(state).strip())
+
+
+def money_spent(budget: float, cost: float) -> Stop:
+    return Stop("exhausted", f"The cost budget of ${budget:g} is spent (${cost:.2f}).")
 
 
 def limit_outlasts_the_budget(outage: Outage, wait: float) -> Stop:
@@ -151,6 +155,12 @@ def no_winner(state: State, best: ChildRun) -> Stop:
 def winner_conflicts(best: ChildRun) -> Stop:
     edited = f"you have since edited {some(best.conflicts)}"
     return Stop("blocked", f"{best.label} has won, but {edited}. Its run is {best.run}.")
+
+
+def as_recorded(state: State) -> Stop:
+    """The ending that a finished run has stored."""
+    assert state.ended
+    return Stop(state.ended.status, state.ended.reason)
 
 
 def cancelled(reason: str = STOPPED_ON_REQUEST) -> Stop:

@@ -1,4 +1,4 @@
-"""The ways to reach a judge, and what carries it through an outage."""
+"""The ways to reach a judge, with retries and a backup for an outage."""
 
 from functools import partial
 
@@ -23,7 +23,9 @@ def endpoint_model(settings: Settings, key: str | None, record: Recorder) -> Mod
         from signoff.providers.wire_setup import stateful_judge  # slow to import
 
         return stateful_judge(Home.find(), settings, url, model, key, record)
-    return ChatModel(url, model, key, settings.silence, record) if settings.judge_url or key else None
+    if settings.judge_url or key:
+        return ChatModel(url, model, key, settings.silence, record)
+    return None
 
 
 def engine_model(settings: Settings, launcher: Launcher, agents_model: str | None, record: Recorder) -> Model:
@@ -34,8 +36,10 @@ def engine_model(settings: Settings, launcher: Launcher, agents_model: str | Non
 
 
 def _backup_name(settings: Settings) -> str | None:
-    """A judge that shares the agent's model shares its quota too."""
-    return settings.judge_model_backup or (None if settings.judge_model else settings.model_backup)
+    """The judge's backup model. A judge that shares the agent's model shares its quota, and so its backup too."""
+    if settings.judge_model_backup:
+        return settings.judge_model_backup
+    return None if settings.judge_model else settings.model_backup
 
 
 def judge_with_retries(
@@ -46,7 +50,10 @@ def judge_with_retries(
     record: Recorder,
     state: State | None = None,
 ) -> Model:
-    """The backup is at the first model's address or in the engine, so the code and the key go to no new place."""
+    """Make the judge, with its retries and its backup.
+
+    The backup is at the first model's address or in the engine, so the code and the key go to no new place.
+    """
     endpoint = endpoint_model(settings, key, record)
     model = endpoint or engine_model(settings, launcher, agents_model, record)
     if name := _backup_name(settings):

@@ -79,12 +79,12 @@ def _open_as_the_user(env: dict[str, str], url: str) -> None:
 
 def _tested_opencode(home: Home) -> str | None:
     """Find the tested version of opencode, and install it if neither Signoff nor the user has it."""
-    from signoff.providers.engines import locate
+    from signoff.providers.engines import engine_spec, locate, versions
 
     home.create()
     if not locate.installed("opencode", home):
         own = shutil.which("opencode")
-        if own and locate.ask_version(own) == locate.TESTED["opencode"].version:
+        if own and versions.ask_version(own) == engine_spec("opencode").tested_version:
             return own
         bring_to_tested("opencode")
     return locate.installed("opencode", home)

@@ -134,12 +134,12 @@ def run_or_queue(
     if detach:
         queue.enqueue(job, resume, approve=approve, as_json=as_json)
         return
-    log = in_view(job, resume, approve=approve, verbose=verbose, quiet=quiet)
+    log = run_with_progress(job, resume, approve=approve, verbose=verbose, quiet=quiet)
     assert log.state.ended
     exit_with_result(log.run, log.state.ended.status, log.state, as_json=as_json, quiet=quiet)
 
 
-def in_view(
+def run_with_progress(
     job: "Job",
     resume: str | None,
     cancel_token: "CancelToken | None" = None,

@@ -138,7 +138,7 @@ def _larger_budget(state: State) -> str:
     flags = ""
     if max([state.progress.turns, *child_turns]) >= limits.max_turns:
         flags += f" --max-turns {limits.max_turns * 2}"
-    if state.clock.elapsed >= limits.max_time:
+    if state.time_left <= 0:
         flags += f" --max-time {duration(limits.max_time * 2)}"
     if limits.max_cost and state.usage.cost >= limits.max_cost:
         flags += f" --max-cost {state.usage.cost * 2:.2g}"

@@ -32,26 +32,30 @@ async def analyze(codebase_path: str, name: str, include_latest: bool) -> str:
     if not inventory.files:
         return f"{inventory.root} holds no Python or npm manifest or lock file. A setup.py is not read."
     everything = _grouped(inventory.entries)
-    chosen = [each for each in everything if (_is_named(each, name) if name else each.declared)]
+    if name:
+        chosen = [each for each in everything if _is_named(each, name)]
+    else:
+        chosen = [each for each in everything if each.declared]
     latest = await _look_up_all(chosen) if include_latest else {}
     sections = _sections(chosen, latest, places=30 if name else 4)
-    return paragraphs(
-        f"Read {count(len(inventory.files), 'file')} in {inventory.root}. The risk rests on version numbers alone."
-        + ("" if include_latest else " Newer and withdrawn releases were not looked up; include_latest does that."),
-        ""
-        if name
-        else f"Declared: {count(len(chosen), 'package')}, riskiest first. Name one that is only locked to see it.",
-        f"Only {len(sections)} fit here. Give package_name for another." if len(sections) < len(chosen) else "",
-        f"{name!r} is neither declared nor locked in the files that were read." if name and not chosen else "",
-        untrusted(
-            paragraphs(
-                f"Files: {some(inventory.files, 20)}",
-                f"Problems: {some(inventory.problems, 10).replace('., ', '. ')}" if inventory.problems else "",
-                _similar(name, everything) if not chosen else "",
-                *sections,
-            )
-        ),
-    )
+    files = count(len(inventory.files), "file")
+    opening = f"Read {files} in {inventory.root}. The risk rests on version numbers alone."
+    if not include_latest:
+        opening += " Newer and withdrawn releases were not looked up; include_latest does that."
+    notes = [opening]
+    if not name:
+        declared = count(len(chosen), "package")
+        notes.append(f"Declared: {declared}, riskiest first. Name one that is only locked to see it.")
+    if len(sections) < len(chosen):
+        notes.append(f"Only {len(sections)} fit here. Give package_name for another.")
+    if name and not chosen:
+        notes.append(f"{name!r} is neither declared nor locked in the files that were read.")
+    findings = [f"Files: {some(inventory.files, 20)}"]
+    if inventory.problems:
+        findings.append(f"Problems: {some(inventory.problems, 10).replace('., ', '. ')}")
+    if not chosen:
+        findings.append(_similar(name, everything))
+    return paragraphs(*notes, untrusted(paragraphs(*findings, *sections)))
 
 
 def _grouped(entries: Iterable[DependencyLine]) -> list[Dependency]:
@@ -63,7 +67,9 @@ def _grouped(entries: Iterable[DependencyLine]) -> list[Dependency]:
 
 
 def _is_named(dependency: Dependency, name: str) -> bool:
-    return dependency.name.lower() == (canonicalize_name(name) if dependency.ecosystem == "pypi" else name.lower())
+    if dependency.ecosystem == "pypi":
+        return dependency.name.lower() == canonicalize_name(name)
+    return dependency.name.lower() == name.lower()
 
 
 def _similar(name: str, everything: Sequence[Dependency]) -> str:
@@ -72,7 +78,10 @@ def _similar(name: str, everything: Sequence[Dependency]) -> str:
 
 
 async def _look_up_all(dependencies: Sequence[Dependency]) -> Latest:
-    """What does not come from an index is not looked up: a package of that name there is a stranger's."""
+    """Look up the latest releases.
+
+    What does not come from an index is not looked up: a package of that name there is a stranger's.
+    """
     keys = [(d.name, d.ecosystem) for d in dependencies if not any(e.version == ELSEWHERE for e in d.declared)]
     latest: Latest = dict.fromkeys(keys, "It was not looked up in this call. Ask for it by package_name.")
     turn = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
@@ -91,7 +100,8 @@ async def _look_up_all(dependencies: Sequence[Dependency]) -> Latest:
 
 def _sections(dependencies: Sequence[Dependency], latest: Latest, places: int) -> list[str]:
     ranked = sorted(_section(each, latest.get((each.name, each.ecosystem)), places) for each in dependencies)
-    fitting, room = [], _ROOM
+    fitting = []
+    room = _ROOM
     for _, text in ranked:
         fitting.append(text)
         if (room := room - len(text)) < 0:
@@ -108,7 +118,9 @@ def _section(dependency: Dependency, latest: Package | str | None, places: int) 
         *_at_most([f"Locked: {_mention(entry)}" for entry in dependency.locked] or ["Locked: nowhere"], places),
     ]
     if isinstance(latest, Package):
-        lines.append(f"Latest: {dated(latest.latest)}" + (f", by {latest.provenance}" if latest.outage else ""))
+        lines.append(f"Latest: {dated(latest.latest)}")
+        if latest.outage:
+            lines[-1] += f", by {latest.provenance}"
     elif latest:
         lines.append(f"Latest: unknown. {latest}")
     return LEVELS.index(level), "\n".join(lines)
