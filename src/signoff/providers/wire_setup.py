@@ -18,7 +18,7 @@ from signoff.providers.models.base import Recorder
 from signoff.providers.models.prices import priced
 from signoff.providers.models.responses import ResponsesModel
 from signoff.providers.wire.catalogue import Catalogue
-from signoff.providers.wire.conversation import Conversation
+from signoff.providers.wire.conversation import WireConversation
 from signoff.providers.wire.gateway import Gateway
 from signoff.providers.wire.login import find_login
 from signoff.providers.wire.upstream import Upstream
@@ -54,7 +54,7 @@ def catalogue_of(upstream: Upstream, home: Home, settings: Settings) -> Catalogu
 
 
 def stateful_gateway(upstream: Upstream, catalogue: Catalogue, settings: Settings, folder: Path) -> Gateway:
-    return Gateway(upstream, lambda key: Conversation(upstream, catalogue, settings, folder / f"{key}.json"))
+    return Gateway(upstream, lambda key: WireConversation(upstream, catalogue, settings, folder / f"{key}.json"))
 
 
 async def route(engine: Engine, home: Home, settings: Settings, folder: Path) -> None:
@@ -82,5 +82,5 @@ def stateful_judge(
 
     upstream = Upstream(url, find_login(home, url, key), settings.silence, tell)
     # One attempt, since the judge has retries and a backup of its own.
-    conversation = Conversation(upstream, catalogue_of(upstream, home, settings), settings, attempts=1)
+    conversation = WireConversation(upstream, catalogue_of(upstream, home, settings), settings, attempts=1)
     return ResponsesModel(upstream, conversation, model, record)

@@ -15,7 +15,7 @@ from signoff.core.errors import InputError
 from signoff.providers.scripted.script import HttpError, Tool, Words
 from signoff.providers.wire import transport, upstream
 from signoff.providers.wire.catalogue import Catalogue
-from signoff.providers.wire.conversation import Conversation
+from signoff.providers.wire.conversation import WireConversation
 from signoff.providers.wire.faults import WireError
 from signoff.providers.wire.items import TRIMMED, message
 from signoff.providers.wire.login import Key, find_login
@@ -40,7 +40,7 @@ class Client:
     def start(self, login=None, **settings):
         self.stop()
         self.wire = upstream.Upstream(self.provider.url, login or Key(KEY, "a key"), 30, self.told.append)
-        self.conversation = Conversation(self.wire, Catalogue(self.wire), Settings(**settings), self.file)
+        self.conversation = WireConversation(self.wire, Catalogue(self.wire), Settings(**settings), self.file)
 
     def stop(self):
         if self.wire:

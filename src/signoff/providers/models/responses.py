@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from signoff.providers.engines.base import ending_for
 from signoff.providers.models.base import Message, ModelError, Recorder
 from signoff.providers.models.prices import priced
-from signoff.providers.wire.conversation import Conversation, usage_of
+from signoff.providers.wire.conversation import WireConversation, usage_of
 from signoff.providers.wire.faults import OVERFLOW, WireError
 from signoff.providers.wire.items import Json, message
 from signoff.providers.wire.upstream import Upstream
 
 
 class ResponsesModel:
-    def __init__(self, upstream: Upstream, conversation: Conversation, model: str, record: Recorder) -> None:
+    def __init__(self, upstream: Upstream, conversation: WireConversation, model: str, record: Recorder) -> None:
         self.name = f"{model} over the stateful wire to {upstream.url}, with {upstream.login.name}"
         self._upstream = upstream
         self._conversation = conversation

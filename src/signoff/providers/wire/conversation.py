@@ -40,7 +40,7 @@ class _TokenCount:
     tokens: int
 
 
-class Conversation:
+class WireConversation:
     def __init__(
         self,
         upstream: Upstream,

@@ -22,7 +22,7 @@ from signoff.ui.cli.summary import target_line
 _MAX_TARGETS_SHOWN = 10
 
 
-class Progress:
+class ProgressDisplay:
     def __init__(self, *, verbose: bool, quiet: bool) -> None:
         self._console, self._verbose, self._quiet = console(stderr=True), verbose, quiet
         self._spinner = Spinner("dots", style="cyan")

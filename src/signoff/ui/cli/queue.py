@@ -55,11 +55,11 @@ def enqueue(job: "Job", resume: str | None = None, *, approve: bool = False, as_
 def wait(run: RunId = None, as_json: AsJson = False, verbose: Verbose = False, quiet: Quiet = False) -> None:
     """Follow a run until it ends, and exit with its code. Ctrl-C stops this command, and not the run."""
     from signoff.store.log import Reader
-    from signoff.ui.cli.progress import Progress
+    from signoff.ui.cli.progress import ProgressDisplay
     from signoff.ui.cli.summary import exit_with_result
 
     store, row = find_run(run)
-    reader, progress = Reader(store, row.run), Progress(verbose=verbose, quiet=quiet)
+    reader, progress = Reader(store, row.run), ProgressDisplay(verbose=verbose, quiet=quiet)
     reader.listeners.append(progress)
     with progress.shown(row.run, reader.state):
         status = _wait_for_end(store, row.run, reader.catch_up)

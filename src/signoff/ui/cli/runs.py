@@ -150,10 +150,10 @@ def run_with_progress(
 ) -> "RunLog":
     """Run a job in this process, and show its progress on standard error."""
     from signoff.supervisor.lifecycle import opened
-    from signoff.ui.cli.progress import Progress
+    from signoff.ui.cli.progress import ProgressDisplay
     from signoff.workflows.start import supervise
 
-    progress = Progress(verbose=verbose, quiet=quiet)
+    progress = ProgressDisplay(verbose=verbose, quiet=quiet)
     with opened(job, resume, approve=approve) as log, progress.shown(log.run, log.state):
         asyncio.run(supervise(job, log, progress, cancel_token=cancel_token))
     return log

@@ -11,7 +11,7 @@ _CHAINS = ("list", "pipeline", "negated_command")
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class PipedCommands:
     """Commands joined by pipes. Positions count bytes."""
 
     start: int
@@ -21,7 +21,7 @@ class Pipeline:
     commands: tuple[str, ...]
 
 
-def find_pipelines(script: bytes) -> list[Pipeline] | None:
+def find_pipelines(script: bytes) -> list[PipedCommands] | None:
     """The pipelines whose status can count, or None if the grammar cannot read the script."""
     root = Parser(Language(tree_sitter_bash.language())).parse(script).root_node
     if root.has_error:
@@ -49,14 +49,14 @@ def _pipes(root: Node) -> Iterator[Node]:
         waiting += reversed(node.children)
 
 
-def _pipeline(script: bytes, pipes: list[Node]) -> Pipeline:
+def _pipeline(script: bytes, pipes: list[Node]) -> PipedCommands:
     starts = [_writer(pipes[0]).start_byte, *(_reader(pipe).start_byte for pipe in pipes)]
     ends = [*(pipe.start_byte for pipe in pipes), _end_of(_reader(pipes[-1]))]
     commands = [script[start:end].decode(errors="replace").strip() for start, end in zip(starts, ends, strict=True)]
     for number, pipe in enumerate(pipes):
         if pipe.type == "|&":
             commands[number] += " 2>&1"
-    return Pipeline(starts[0], ends[-1], tuple(pipe.end_byte for pipe in pipes), tuple(commands))
+    return PipedCommands(starts[0], ends[-1], tuple(pipe.end_byte for pipe in pipes), tuple(commands))
 
 
 def _is_left_alone(script: bytes, pipes: list[Node]) -> bool:

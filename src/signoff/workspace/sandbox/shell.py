@@ -9,7 +9,7 @@ from functools import cache
 
 from signoff.core.text import one_line
 from signoff.workspace.sandbox import pipe_rules
-from signoff.workspace.sandbox.pipelines import Pipeline, find_pipelines
+from signoff.workspace.sandbox.pipelines import PipedCommands, find_pipelines
 
 _STOP_ON_FAILURE = 'signoff_status=$?; [ "$signoff_status" = 0 ] || exit "$signoff_status"'
 _OWN_PIPE_HANDLING = re.compile(r"PIPESTATUS|\+o pipefail")
@@ -77,7 +77,7 @@ def _with_guarded_pipes(command: str) -> str | None:
     return os.fsdecode(script)
 
 
-def _guards(pipeline: Pipeline) -> list[tuple[int, str]]:
+def _guards(pipeline: PipedCommands) -> list[tuple[int, str]]:
     """What to insert where, to make `{ a | RELAY | b; signoff_pipe_status ...; }` of `a | b`."""
     commands = pipeline.commands
     # After grep and the like, a mere non-zero status would read as "no match", which `!` or `if` can turn into a pass.
