@@ -10,8 +10,14 @@ from pydantic import PlainSerializer
 from typer._click import Command, Context
 from typer.core import TyperGroup
 
-from signoff.config.setting_descriptions import describe
 from signoff.config.settings import NOT_FOR_A_REPOSITORY, Settings
+from signoff.config.settings.agent import AgentSettings, WireSettings
+from signoff.config.settings.judge import JudgeSettings
+from signoff.config.settings.review import ReviewSettings
+from signoff.config.settings.sandbox import SandboxSettings
+from signoff.config.settings.workflows import DeliverySettings, ModeSettings, QueueSettings
+from signoff.core.limits import BudgetLimits, ContextLimits, LoopLimits, OutageLimits
+from signoff.core.record import Record
 from signoff.core.text import duration
 from signoff.ui.cli.commands import COMMANDS, GROUPS
 from signoff.ui.cli.help import HelpRow, parameter_sections
@@ -36,40 +42,21 @@ This page lists every setting. [Choose models and settings](configure.md) explai
   your code and keys go, or what runs outside the sandbox.
 - The [command reference](commands.md) shows which commands take each flag."""
 
-# Each section has the page that explains it, and its settings. A setting that is in no section is listed last.
-SETTING_SECTIONS = {
-    "The agent": (
-        "configure.md#choose-the-agent",
-        "engine model model_backup provider_url provider_api_key system system_defaults research plan_rounds "
-        "opencode_executable codex_executable npm_registry",
-    ),
-    "The judge": (
-        "configure.md#choose-the-judge",
-        "judge judge_url judge_model judge_model_backup judge_api_key judge_diff judge_history judge_patience "
-        "evidence_items max_unreadable_verdicts",
-    ),
-    "Budgets": ("running.md#set-a-budget", "max_turns max_time max_cost command_timeout check_timeout max_refusals"),
-    "The review": (
-        "honesty.md",
-        "protect tests_may_change hidden examine whole_suite suite junit scan fix allow_no_change",
-    ),
-    "The sandbox": ("confinement.md", "sandbox in_place writable readable pass_env allow_git"),
-    "Outages": ("endurance.md#outages", "silence max_retries retry_wait backup_time"),
-    "Loops": (
-        "endurance.md#loops",
-        "loop_repeats loop_length storm_calls max_refused_calls max_polls max_compactions max_looped_turns "
-        "nudge_after rethink_after restart_after stall_after",
-    ),
-    "Context and memory": ("endurance.md#context", "context_window context_notices compact_at journal_entries lessons"),
-    "Modes": (
-        "modes.md",
-        "keep_green repeat_overlap diagnose_after occam planner_model worker_model max_parallel planner_silence "
-        "provider_silence high_risk entrants task_suite",
-    ),
-    "Issue delivery": ("delivery.md", "api_url batch max_attempts replan_at watch_interval"),
-    "Background runs": ("queue.md", "max_parallel_jobs takeover_after on_end"),
-    "The stateful wire": ("wire.md", "wire judge_wire priority wire_compact_at wire_compact_tokens"),
-}
+# The heading of each group of settings, and the page that explains it.
+SETTING_SECTIONS: list[tuple[str, str, type[Record]]] = [
+    ("The agent", "configure.md#choose-the-agent", AgentSettings),
+    ("The judge", "configure.md#choose-the-judge", JudgeSettings),
+    ("Budgets", "running.md#set-a-budget", BudgetLimits),
+    ("The review", "honesty.md", ReviewSettings),
+    ("The sandbox", "confinement.md", SandboxSettings),
+    ("Outages", "endurance.md#outages", OutageLimits),
+    ("Loops", "endurance.md#loops", LoopLimits),
+    ("Context and memory", "endurance.md#context", ContextLimits),
+    ("Modes", "modes.md", ModeSettings),
+    ("Issue delivery", "delivery.md", DeliverySettings),
+    ("Background runs", "queue.md", QueueSettings),
+    ("The stateful wire", "wire.md", WireSettings),
+]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -169,18 +156,15 @@ def settings_table(names: Iterable[str]) -> str:
         if name in NOT_FOR_A_REPOSITORY:
             label += " †"
         flag = f"`{flags[name]}`" if name in flags else ""
-        rows.append((label, flag, default_of(name), describe(name)))
+        rows.append((label, flag, default_of(name), Settings.model_fields[name].description or ""))
     return table(["Setting", "Flag", "Default", "Meaning"], rows)
 
 
 def settings_page() -> str:
     blocks = ["# Settings reference", NOTICE, SETTINGS_INTRODUCTION]
-    remaining = list(Settings.model_fields)
-    for heading, (page, names) in SETTING_SECTIONS.items():
-        blocks += [f"## {heading}", f"[This guide]({page}) explains these settings.", settings_table(names.split())]
-        remaining = [name for name in remaining if name not in names.split()]
-    if remaining:
-        blocks += ["## Other settings", settings_table(remaining)]
+    for heading, page, group in SETTING_SECTIONS:
+        blocks += [f"## {heading}", f"[This guide]({page}) explains these settings."]
+        blocks.append(settings_table(group.model_fields))
     return "\n\n".join(blocks) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""Every budget and threshold of a run. Each is a setting under the same name."""
+"""The budgets and thresholds of a run, by the job that each does. Each is a setting under the same name."""
 
 import re
 from typing import Annotated
@@ -38,44 +38,140 @@ Seconds = Annotated[
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(lambda amount: str(amount).strip(" $"))]
 
 
-class Limits(Record):
+class AgentLimits(Record):
+    """The agent settings that are part of a run's state."""
+
+    model_backup: str | None = Field(None, description="The agent's model while the first is limited or down.")
+    plan_rounds: NonNegativeInt = Field(0, description="Read-only planning rounds before the first turn.")
+
+
+class JudgeLimits(Record):
+    """The judge settings that are part of a run's state."""
+
+    evidence_items: NonNegativeInt = Field(
+        3, description="How many extra items, such as files or searches, the judge may ask for in a turn."
+    )
+    max_unreadable_verdicts: PositiveInt = Field(
+        3, description="How many unreadable verdicts in a row, with no check failing, end a run as `blocked`."
+    )
+
+
+class BudgetLimits(Record):
+    """What a run may spend."""
+
     max_turns: PositiveInt = Field(50, description="Build turns before the run ends as exhausted.")
     max_time: Seconds = Field(8 * 3600, description="Running time before the run ends as exhausted.")
     max_cost: Dollars | None = Field(None, description="US dollars before the run ends as exhausted.")
-    silence: Seconds = Field(600, description="Silence from a model after which it is asked again.")
     command_timeout: Seconds = Field(1800, description="The longest that one command of the agent may run.")
     check_timeout: Seconds = Field(1200, description="The longest that one check may run.")
-    plan_rounds: NonNegativeInt = Field(0, description="Read-only planning rounds before the first turn.")
+    max_refusals: NonNegativeInt = Field(
+        2, description="How many refused claims in a row a run tolerates. The next one ends it as `unverified`."
+    )
+
+
+class ReviewLimits(Record):
+    """The review settings that are part of a run's state."""
+
     examine: bool = Field(False, description="Have a separate agent write hidden tests before the first turn.")
-    model_backup: str | None = Field(None, description="The agent's model while the first is limited or down.")
     allow_no_change: bool = Field(False, description="Sign off with no file changed, for analysis-only goals.")
+
+
+class OutageLimits(Record):
+    """How long a run waits for a model that is silent, limited or down."""
+
+    silence: Seconds = Field(600, description="Silence from a model after which it is asked again.")
+    max_retries: NonNegativeInt = Field(3, description="How many times in a row Signoff retries a turn that failed.")
+    retry_wait: Seconds = Field(
+        1, description="The wait before the first retry. Each further wait is four times as long."
+    )
+    backup_time: Seconds = Field(
+        600, description="The least time that a run stays on the backup model before it tries the first one again."
+    )
+
+
+class LoopLimits(Record):
+    """When repeated calls count as a loop, and what follows turns without progress."""
+
+    loop_repeats: Annotated[int, Field(ge=2, le=1000)] = Field(
+        4, description="How many times a cycle of calls must come, with the same results, to count as a loop."
+    )
+    loop_length: Annotated[int, Field(ge=1, le=100)] = Field(
+        4, description="The most calls that such a cycle can hold."
+    )
+    storm_calls: Annotated[int, Field(ge=3, le=10_000)] = Field(
+        25, description="How many calls with no prose count as a loop, if fewer than half of them differ."
+    )
+    max_refused_calls: PositiveInt = Field(
+        8, description="How many calls in a row may fail in the same way before the turn is cut short."
+    )
+    max_polls: PositiveInt = Field(
+        200, description="How many polls of a live process may bring no news before the turn is cut short."
+    )
+    max_compactions: PositiveInt = Field(
+        3, description="How many compactions in a turn may fail to cure an overflow before the session is restarted."
+    )
+    max_looped_turns: PositiveInt = Field(
+        4, description="How many turns in a row, cut short as loops and with no progress, end a run as `stalled`."
+    )
+    nudge_after: PositiveInt = Field(2, description="How many turns without progress make Signoff remind the agent.")
+    rethink_after: PositiveInt = Field(
+        3, description="How many turns without progress make Signoff demand a new strategy."
+    )
+    restart_after: Annotated[tuple[PositiveInt, ...], Listed] = Field(
+        (4, 6), description="The numbers of turns without progress at which the agent gets a new session."
+    )
+    stall_after: PositiveInt = Field(8, description="How many turns without progress end a run as `stalled`.")
+
+
+class ContextLimits(Record):
+    """When a session is compacted, and what a new one is shown."""
+
+    context_window: PositiveInt = Field(
+        150_000, description="The context window in tokens, for a model whose window the engine does not report."
+    )
+    context_notices: Annotated[tuple[Percent, ...], Listed] = Field(
+        (50, 60, 70, 80, 90),
+        description="The percentages of the context window at which Signoff tells you how full it is.",
+    )
+    compact_at: Percent = Field(
+        60, description="The percentage of the context window at which the session is compacted before its next turn."
+    )
+    journal_entries: PositiveInt = Field(8, description="How many entries of the run's journal a new session is shown.")
+    lessons: NonNegativeInt = Field(
+        5, description="How many lessons from earlier runs the agent is shown. With 0, the run leaves none either."
+    )
+
+
+class ModeLimits(Record):
+    """The mode settings that are part of a run's state."""
+
     keep_green: bool = Field(False, description="Roll back a turn after which a passing test fails.")
+    repeat_overlap: Annotated[float, Field(gt=0, le=1)] = Field(
+        0.75, description="With `keep_green`, the share of changed lines that makes a turn a repeat of a rejected one."
+    )
+    diagnose_after: PositiveInt = Field(
+        2, description="With `keep_green`, how many rejected turns in a row make Signoff ask for a fresh diagnosis."
+    )
 
-    repeat_overlap: Annotated[float, Field(gt=0, le=1)] = 0.75
-    diagnose_after: PositiveInt = 2
-    replan_at: PositiveInt = 5
-    max_refusals: NonNegativeInt = 2
-    max_unreadable_verdicts: PositiveInt = 3
-    max_retries: NonNegativeInt = 3
-    retry_wait: Seconds = 1
-    backup_time: Seconds = 600
 
-    loop_repeats: Annotated[int, Field(ge=2, le=1000)] = 4
-    loop_length: Annotated[int, Field(ge=1, le=100)] = 4
-    storm_calls: Annotated[int, Field(ge=3, le=10_000)] = 25
-    max_refused_calls: PositiveInt = 8
-    max_polls: PositiveInt = 200
-    max_compactions: PositiveInt = 3
-    max_looped_turns: PositiveInt = 4
+class DeliveryLimits(Record):
+    """The delivery settings that are part of a run's state."""
 
-    context_window: PositiveInt = 150_000
-    context_notices: Annotated[tuple[Percent, ...], Listed] = (50, 60, 70, 80, 90)
-    compact_at: Percent = 60
-    lessons: NonNegativeInt = 5
+    replan_at: PositiveInt = Field(
+        5,
+        description="In a delivery, the reviewer's rating of the remaining work, out of 10, that leads to a new plan.",
+    )
 
-    nudge_after: PositiveInt = 2
-    rethink_after: PositiveInt = 3
-    restart_after: Annotated[tuple[PositiveInt, ...], Listed] = (4, 6)
-    stall_after: PositiveInt = 8
-    journal_entries: PositiveInt = 8
-    evidence_items: NonNegativeInt = 3
+
+class Limits(
+    AgentLimits,
+    JudgeLimits,
+    BudgetLimits,
+    ReviewLimits,
+    OutageLimits,
+    LoopLimits,
+    ContextLimits,
+    ModeLimits,
+    DeliveryLimits,
+):
+    """All limits together, flat, as the log stores them."""

@@ -9,7 +9,8 @@ from pathlib import Path
 from signoff.config.environment import Environment
 from signoff.config.home import Home
 from signoff.config.secrets import provider_key
-from signoff.config.settings import EngineName, Settings
+from signoff.config.settings import Settings
+from signoff.config.settings.values import EngineName
 from signoff.core.errors import InputError
 from signoff.providers.engines import engine_spec
 from signoff.providers.engines.base import PROVIDER, Engine, Provider, Role, Setup, with_own_files

@@ -10,7 +10,7 @@ from signoff.config import prompts as templates
 from signoff.config.engine_names import ENGINE_NAMES
 from signoff.config.files import read_text
 from signoff.config.home import Home
-from signoff.config.settings import Settings
+from signoff.config.settings.agent import AgentSettings
 from signoff.core.errors import InputError
 from signoff.providers.engines import EngineSpec, engine_spec, engine_specs
 from signoff.providers.engines.locate import find, preferred
@@ -48,7 +48,7 @@ class System:
 class Library:
     """Every system prompt: the engines' own, our presets and the user's files."""
 
-    def __init__(self, home: Home, settings: Settings) -> None:
+    def __init__(self, home: Home, settings: AgentSettings) -> None:
         self._home = home
         self._settings = settings
         self._bundled_by_engine: dict[str, list[Prompt]] = {}

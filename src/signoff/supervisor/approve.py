@@ -4,14 +4,14 @@ import re
 
 from signoff.checks import file_kinds
 from signoff.checks.harness import Harness
-from signoff.config.settings import Settings
+from signoff.config.settings.review import ReviewSettings
 from signoff.core.errors import InputError
 from signoff.core.events import Approved
 from signoff.core.state import State
 from signoff.workspace.history import History
 
 
-def approval(state: State, history: History, settings: Settings) -> Approved:
+def approval(state: State, history: History, settings: ReviewSettings) -> Approved:
     if state.protocol.out_of_reach and not state.consent.approvals:
         return Approved(request="going ahead, although the goal is known to be out of reach")
     if waiting := state.child_runs.waiting:

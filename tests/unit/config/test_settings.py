@@ -5,8 +5,7 @@ import pytest
 from signoff.config.editing import update_settings
 from signoff.config.environment import Environment
 from signoff.config.layers import load_settings
-from signoff.config.setting_descriptions import DESCRIPTIONS, describe
-from signoff.config.settings import Settings
+from signoff.config.settings import NOT_FOR_A_REPOSITORY, Settings
 from signoff.config.tables import VISUAL_KEYS
 from signoff.core.errors import InputError
 from signoff.tools.visual.settings import Route, Step, Visual
@@ -105,11 +104,14 @@ def test_a_visual_table_in_the_users_file_gets_a_warning(home):
 
 
 def test_every_setting_has_a_description():
-    assert [name for name in Settings.model_fields if not describe(name)] == []
+    assert [name for name, field in Settings.model_fields.items() if not field.description] == []
 
 
-def test_no_description_is_left_over_from_a_removed_setting():
-    assert DESCRIPTIONS.keys() - Settings.model_fields.keys() == set()
+def test_a_project_cannot_choose_where_code_and_keys_go_or_what_runs_unconfined():
+    addresses = "judge_url provider_url api_url npm_registry wire judge_wire priority judge_api_key provider_api_key"
+    access = "sandbox in_place writable readable pass_env allow_git hidden high_risk task_suite"
+    programs = "opencode_executable codex_executable on_end takeover_after max_parallel_jobs"
+    assert set(f"{addresses} {access} {programs}".split()) <= NOT_FOR_A_REPOSITORY
 
 
 def test_the_database_password_is_kept_from_agents_but_a_path_that_contains_it_is_not():

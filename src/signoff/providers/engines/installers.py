@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from signoff.config.files import remove_folder
 from signoff.config.home import Home
-from signoff.config.settings import Settings
+from signoff.config.settings.agent import AgentSettings
 from signoff.core.redact import without_credentials
 from signoff.providers.engines import EngineSpec
 from signoff.providers.engines.base import EngineError
@@ -28,7 +28,7 @@ class EngineInstaller(Protocol):
     def programs_in(self, folder: Path) -> Path:
         """Where the programs are after an installation into `folder`."""
 
-    def install(self, spec: EngineSpec, folder: Path, settings: Settings) -> None:
+    def install(self, spec: EngineSpec, folder: Path, settings: AgentSettings) -> None:
         """Install the tested version into a new folder. Raises EngineError unless it works afterwards."""
 
 
@@ -40,7 +40,7 @@ class NpmPackage:
     def programs_in(self, folder: Path) -> Path:
         return folder / "node_modules/.bin"
 
-    def install(self, spec: EngineSpec, folder: Path, settings: Settings) -> None:
+    def install(self, spec: EngineSpec, folder: Path, settings: AgentSettings) -> None:
         npm = shutil.which("npm")
         if not npm:
             raise EngineError(f"Installing {spec.name} needs npm. Install Node.js 20 or newer, and try again.")
@@ -56,7 +56,7 @@ class NpmPackage:
             raise EngineError(f"npm could not install a working {self.package} {spec.tested_version}.\n{output}")
 
 
-def install_tested(spec: EngineSpec, settings: Settings, home: Home) -> None:
+def install_tested(spec: EngineSpec, settings: AgentSettings, home: Home) -> None:
     """Install beside the present copy and then swap, so that a failure leaves that one working."""
     target = home.engines / spec.name
     draft = home.engines / f"{spec.name}.new"

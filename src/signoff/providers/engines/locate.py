@@ -5,7 +5,8 @@ import shutil
 
 from signoff.config.engine_names import ENGINE_NAMES, executable_setting
 from signoff.config.home import Home
-from signoff.config.settings import EngineName, Settings
+from signoff.config.settings.agent import AgentSettings
+from signoff.config.settings.values import EngineName
 from signoff.core.errors import InputError
 from signoff.providers.engines import engine_spec
 from signoff.providers.engines.base import EngineError
@@ -17,7 +18,7 @@ def installed(name: EngineName, home: Home) -> str | None:
     return shutil.which(spec.program, path=spec.installer.programs_in(home.engines / name))
 
 
-def find(name: EngineName, settings: Settings, home: Home) -> str | None:
+def find(name: EngineName, settings: AgentSettings, home: Home) -> str | None:
     """The program that the setting names, else our own copy, else the one on PATH.
 
     `which` also finds `NAME.cmd` on Windows.
@@ -31,7 +32,7 @@ def find(name: EngineName, settings: Settings, home: Home) -> str | None:
     return os.path.abspath(found) if found else None
 
 
-def preferred(settings: Settings, home: Home) -> EngineName:
+def preferred(settings: AgentSettings, home: Home) -> EngineName:
     """The engine that a run would use, whether or not it is installed.
 
     One of the user's own comes first, since they may never have signed in to a copy of ours, such as the demo's.
@@ -47,7 +48,7 @@ def preferred(settings: Settings, home: Home) -> EngineName:
     return ENGINE_NAMES[0]
 
 
-def choose(settings: Settings, home: Home) -> tuple[EngineName, str]:
+def choose(settings: AgentSettings, home: Home) -> tuple[EngineName, str]:
     """The preferred engine and its program. Raises EngineError if that is not installed."""
     name = preferred(settings, home)
     if executable := find(name, settings, home):

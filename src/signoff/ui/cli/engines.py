@@ -12,7 +12,7 @@ import typer
 from signoff.config.engine_names import ENGINE_NAMES
 from signoff.config.home import Home
 from signoff.config.layers import load_settings
-from signoff.config.settings import EngineName
+from signoff.config.settings.values import EngineName
 from signoff.ui.cli.console import console, print_json, styled
 from signoff.ui.cli.options import AsJson, Folder
 

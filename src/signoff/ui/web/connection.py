@@ -4,8 +4,9 @@ import asyncio
 from contextlib import suppress
 from pathlib import Path
 
+from signoff.config.engine_names import ENGINE_NAMES, executable_setting
 from signoff.config.secrets import judge_key, provider_key
-from signoff.config.settings import EXECUTABLE_SETTINGS, Settings
+from signoff.config.settings import Settings
 from signoff.core.errors import InputError
 from signoff.core.text import digest
 from signoff.supervisor.setup.doctor import Diagnosis, diagnose
@@ -21,7 +22,7 @@ _TESTED = {
     "judge",
     "judge_url",
     "judge_model",
-    *EXECUTABLE_SETTINGS,
+    *map(executable_setting, ENGINE_NAMES),
 }
 _TONES = {"ok": "good", "weak": "warning", "broken": "bad"}
 _REMEMBERED = 20

@@ -1,0 +1,31 @@
+"""The settings of the judge."""
+
+from pydantic import Field, PositiveInt
+
+from signoff.config.settings.values import Address, ApiKey, UsersOnly
+from signoff.core.limits import JudgeLimits, Seconds
+
+
+class JudgeSettings(JudgeLimits):
+    """Which model judges the work, and how much it reads."""
+
+    judge: bool = Field(True, description="Have a model judge the work. Without a judge, every target needs a check.")
+    judge_url: UsersOnly[Address | None] = Field(
+        None,
+        description="An OpenAI-compatible endpoint for the judge. The default is a separate session of the engine.",
+    )
+    judge_model: str | None = Field(None, description="The judge's model.")
+    judge_model_backup: str | None = Field(None, description="The judge's model while the first is limited or down.")
+    judge_api_key: UsersOnly[ApiKey | None] = Field(
+        None, exclude=True, description="The judge's key. The default is the saved key or, at OpenAI, `OPENAI_API_KEY`."
+    )
+    judge_diff: PositiveInt = Field(4_000, description="The most tokens of diff that one question to the judge holds.")
+    judge_history: PositiveInt = Field(
+        16_000, description="The size of the judge's history, in tokens, above which Signoff shortens it."
+    )
+    judge_patience: Seconds = Field(
+        900,
+        description=(
+            "How long a run waits for a judge that is down. A judge that has never answered gets 30 times `retry_wait`."
+        ),
+    )

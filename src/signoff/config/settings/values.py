@@ -1,0 +1,73 @@
+"""The kinds of value that settings take, with the checks for each."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from urllib.parse import urlsplit
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, BeforeValidator, SecretStr
+
+from signoff.config.engine_names import ENGINE_NAMES
+from signoff.core.limits import Listed
+
+if TYPE_CHECKING:
+    EngineName = str
+else:
+    EngineName = Literal[*ENGINE_NAMES]  # so that pydantic and typer refuse any other name
+ANY_ENGINE = " or ".join(ENGINE_NAMES)
+
+T = TypeVar("T")
+USERS_ONLY = object()
+UsersOnly = Annotated[T, USERS_ONLY]
+"""A setting that a project's own file cannot set.
+
+A cloned repository may not choose where code and keys go, or what runs outside the sandbox.
+"""
+
+
+def _globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    GitIgnoreSpec.from_lines(patterns)
+    return tuple(pattern[1:] if pattern.startswith("./") else pattern for pattern in patterns)
+
+
+def _address(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("an address starts with http:// or https://, as in http://localhost:11434/v1")
+    if parts.password or parts.query:
+        raise ValueError("an address is logged, so it may hold no password or query; the key is a setting of its own")
+    return url.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
+
+
+def _key(key: SecretStr) -> SecretStr:
+    value = key.get_secret_value().strip()
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("a key is one line of ASCII characters")
+    return SecretStr(value)
+
+
+def _pairs(value: object) -> object:
+    """Read a table, which a variable gives as `name=value,name=value`."""
+    if isinstance(value, str):
+        pairs = (pair.partition("=") for pair in value.split(",") if pair.strip())
+        return {name.strip(): text.strip() for name, _, text in pairs}
+    return dict(_undotted(value)) if isinstance(value, dict) else value
+
+
+def _undotted(table: dict[str, object], above: str = "") -> Iterator[tuple[str, object]]:
+    """Join nested keys with dots. Without quotes, TOML reads the key gpt-5.5 as a table in a table."""
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _undotted(value, f"{above}{name}.")
+        else:
+            yield above + name, value
+
+
+ANY_CASE = BeforeValidator(lambda name: str(name).strip().lower())
+AS_TABLE = BeforeValidator(_pairs)
+
+Address = Annotated[str, AfterValidator(_address)]
+ApiKey = Annotated[SecretStr, AfterValidator(_key)]
+Names = Annotated[tuple[str, ...], Listed]
+Globs = Annotated[Names, AfterValidator(_globs)]
+Wire = Annotated[Literal["http", "stateful"], ANY_CASE]
