@@ -1,3 +1,5 @@
+"""The entry point of the `signoff` command."""
+
 from signoff.config import collector
 
 

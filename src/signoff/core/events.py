@@ -53,6 +53,7 @@ class IgnoreRules(Record):
 class RunStarted(Record):
     kind: Literal["run_started"] = "run_started"
     brief: Protocol
+    """The protocol. Stored logs hold it under this name."""
     workspace: str
     limits: Limits
     settings: dict[str, Any] = Field(default_factory=dict)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from signoff.config.prompts import render
+from signoff.config.settings.agent import AgentSettings
 from signoff.core import events as e
 from signoff.core.decide import Go, over_budget, plan_has_failed
 from signoff.core.journal import directions, setbacks
@@ -15,28 +16,34 @@ from signoff.core.outages import ModelRole
 from signoff.core.state import State
 from signoff.core.watch import TurnWatch
 from signoff.providers.engines.base import Engine, EngineError, Role
+from signoff.providers.launcher import Launcher
 from signoff.providers.models.prices import priced
 from signoff.providers.system_prompts import Library, System
-from signoff.supervisor.run import Run
+from signoff.store.log import RunLog
+from signoff.supervisor.checkpoints import Checkpoints
+from signoff.supervisor.model_events import record_model_event
 
 MOST_CONTINUATIONS = 3
 INTERRUPT_TIMEOUT = 10
 
 
 class Agent:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._log = run.log
-        self._state = run.state
+    def __init__(self, log: RunLog, settings: AgentSettings, launcher: Launcher, checkpoints: Checkpoints) -> None:
+        self._log = log
+        self._state = log.state
+        self._settings = settings
+        self._launcher = launcher
+        self._checkpoints = checkpoints
         self._engine: Engine | None = None
         self._models: dict[ModelRole, str] = {}
         self._full_names: dict[ModelRole, str] = {}
-        self._library = Library(run.launcher.home, run.settings)
+        self._library = Library(launcher.home, settings)
         self._systems: dict[tuple[str, str], System] = {}
-        self._in_session = self._compacting = False
-        self._briefed = False
+        self._in_session = False
+        self._compacting = False
+        self._knows_protocol = False
         """The session surely has the protocol in its context."""
-        run.log.listeners.append(self._wake_for_messages)
+        log.listeners.append(self._wake_for_messages)
 
     async def engine(self, phase: e.Phase, model_role: ModelRole = "main") -> Engine:
         """The running engine. Planning has a process of its own, whose workspace is read-only."""
@@ -56,17 +63,18 @@ class Agent:
             self._log.record(event)
 
     def _system(self, model_role: ModelRole) -> System:
-        """It is kept, so that the run does not depend on a file that the user may edit or remove."""
-        key = (self._state.system_choice, self._full_names.get(model_role) or self._run.settings.model or "")
+        """The system prompt for a model. It is read once, since the user may edit or remove its file."""
+        key = (self._state.system_choice, self._full_names.get(model_role) or self._settings.model or "")
         if key not in self._systems:
-            self._systems[key] = self._library.system(key[0], self._run.launcher.chosen[0], key[1])
+            self._systems[key] = self._library.system(key[0], self._launcher.chosen[0], key[1])
         return self._systems[key]
 
     async def _start(self, role: Role, system: str | None) -> Engine:
         await self.close()
-        async with self._run.checkpoints.unchanged():
-            launcher, model = self._run.launcher, self._run.settings.model
-            engine = self._engine = await launcher.engine(role, model, system, launcher.home.compactions(self._log.run))
+        async with self._checkpoints.unchanged():
+            compactions = self._launcher.home.compactions(self._log.run)
+            engine = await self._launcher.engine(role, self._settings.model, system, compactions)
+            self._engine = engine
         self._log.redactor.add(*engine.secrets)
         self._pass_on_warnings(engine)
         self._models = {"main": engine.model}
@@ -83,14 +91,14 @@ class Agent:
         prompt = self._prompt(go)
         backup = engine.model if go.model_role == "backup" else None
         self._log.record(e.TurnStarted(phase=go.phase, number=go.number, prompt=prompt, backup=backup))
-        was_briefed = self._briefed
-        self._briefed = True
+        knew_protocol = self._knows_protocol
+        self._knows_protocol = True
         ending = await self._converse(engine, engine.send(prompt))
         for _ in range(MOST_CONTINUATIONS):
             if ending.outcome == "truncated":
                 ending = await self._converse(engine, engine.send(render("continue")))
-        if ending.outcome in ("failed", "limited", "rejected"):
-            self._briefed &= was_briefed
+        if ending.outcome in ("failed", "limited", "rejected") and not knew_protocol:
+            self._knows_protocol = False
         await engine.end_strays()
         self._log.record(ending)
 
@@ -129,7 +137,7 @@ class Agent:
             if go.phase == "build":
                 self._log.record(e.SessionOpened(session=session, replaces=replaces, own_system=own_system))
         self._in_session = True
-        self._briefed = False
+        self._knows_protocol = False
         self._pass_on_warnings(engine)
 
     def _pass_on_warnings(self, engine: Engine) -> None:
@@ -137,7 +145,7 @@ class Agent:
             self._log.notice(engine.warnings.pop(0))
 
     async def _compact(self, engine: Engine) -> bool:
-        """Whether the session can go on. At a limit it can, and is compacted another time."""
+        """Compact the session, and say whether it can go on. After a rate limit it can, and is compacted later."""
         self._compacting = True
         try:
             ending = await self._converse(engine, engine.compact())
@@ -150,24 +158,24 @@ class Agent:
 
     def _prompt(self, go: Go) -> str:
         state = self._state
-        journal = () if self._briefed else self._state.progress.journal
+        journal = () if self._knows_protocol else self._state.progress.journal
         return render(
             go.phase,
             state=state,
-            folder=self._run.launcher.root,
-            mounted=sorted(self._run.launcher.view.overlays),
+            folder=self._launcher.root,
+            mounted=sorted(self._launcher.view.overlays),
             programs=self._programs(),
-            settings=self._run.settings,
+            settings=self._settings,
             go=go,
             plan_has_failed=plan_has_failed(state),
-            briefed=self._briefed,
+            briefed=self._knows_protocol,
             directions=directions(journal),
             setbacks=setbacks(journal),
         )
 
     def _programs(self) -> list[str]:
         """Where the programs are that the checks start by name."""
-        path = self._run.launcher.environment.variables.get("PATH")
+        path = self._launcher.environment.variables.get("PATH")
         names = dict.fromkeys(command.split()[0] for command in self._state.protocol.commands_and_suite)
         return [f"`{name}` is {found}" for name in names if name.isalnum() and (found := shutil.which(name, path=path))]
 
@@ -196,7 +204,7 @@ class Agent:
             self._engine.wake()
 
     async def _pass_on_messages(self, engine: Engine) -> None:
-        """The examiner works from the protocol alone."""
+        """Send the user's new messages into the turn. The examiner gets none: it works from the protocol alone."""
         turn, messages = self._state.turn, self._state.conversation.messages
         if not turn or turn.phase == "examine" or self._compacting:
             return
@@ -209,7 +217,8 @@ class Agent:
         if isinstance(event, e.TokensUsed):
             self._record_usage(event)
         elif event and not (self._compacting and isinstance(event, e.AgentSaid)):
-            self._briefed &= not isinstance(event, e.Compacted)
+            if isinstance(event, e.Compacted):
+                self._knows_protocol = False
             self._log.record(event)
 
     def _record_usage(self, usage: e.TokensUsed) -> None:
@@ -218,7 +227,7 @@ class Agent:
         limits = self._state.limits
         if self._compacting or not turn or turn.phase != "build":
             usage = usage.model_copy(update={"context": None})  # that is not the context of the next turn
-        self._run.record(priced(usage))
+        record_model_event(self._log, priced(usage))
         if context_usage.needs_notice(limits):
             self._log.record(e.ContextFilled(tokens=context_usage.tokens, window=context_usage.size(limits)))
 
@@ -226,7 +235,7 @@ class Agent:
         return e.TurnEnded(outcome="cut", detail="a budget ran out") if over_budget(self._state) else None
 
     async def _cut_short(self, engine: Engine, ending: e.TurnEnded) -> e.TurnEnded:
-        """An engine that will not stop is ended, and the next turn starts another."""
+        """Interrupt the turn. An engine that will not stop is ended, and the next turn starts another."""
         with suppress(EngineError, TimeoutError):
             async with asyncio.timeout(INTERRUPT_TIMEOUT):
                 await engine.interrupt()

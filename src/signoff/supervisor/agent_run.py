@@ -1,5 +1,7 @@
 """The ordinary run: an agent, the checks and a judge."""
 
+from functools import partial
+
 from signoff.checks.ignored_changes import IgnoredFiles, install_commands
 from signoff.checks.judge.evidence import Evidence
 from signoff.checks.judge.judge import Judge
@@ -14,6 +16,7 @@ from signoff.providers.judges import judge_with_retries
 from signoff.store import memory
 from signoff.supervisor.agent import Agent
 from signoff.supervisor.loop import run_loop
+from signoff.supervisor.model_events import record_model_event
 from signoff.supervisor.moves import RunMoves
 from signoff.supervisor.run import Run
 from signoff.supervisor.session import Session
@@ -27,7 +30,7 @@ async def open_for_an_agent(session: Session) -> Run:
 
 async def run_agent(session: Session, run: Run, *extra_stages: ExtraStage) -> Stop:
     _recall_lessons(run)
-    agent = Agent(run)
+    agent = Agent(run.log, run.settings, run.launcher, run.checkpoints)
     session.processes.push_async_callback(agent.close)
     moves = RunMoves(run, agent, await _launch(session, run, agent), extra_stages)
     await moves.take_baseline()
@@ -39,7 +42,7 @@ async def run_agent(session: Session, run: Run, *extra_stages: ExtraStage) -> St
 
 
 def _name_what_stays_behind(session: Session, run: Run, ignored_files: IgnoredFiles) -> None:
-    """It blocks, since a cancellation must not come between the merge and the end of the run."""
+    """Tell the user which changes were not merged. It never awaits, so no cancellation can come after the merge."""
     changes = ignored_files.changes()
     for command in install_commands(ignored_files, changes.installed):
         run.log.notice(f"The agent installed dependencies in its copy. To have them in your folder: {command}")
@@ -65,7 +68,7 @@ async def _launch(session: Session, run: Run, agent: Agent) -> Judge | None:
     """Start the engine, and say who will get the user's code."""
     settings = run.settings
     sandbox = run.launcher.sandbox
-    record = run.record
+    record = partial(record_model_event, run.log)
     engine = await agent.engine(next_phase(run.state))
     model = None
     if settings.judge:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from signoff.checks.results import missing
 from signoff.checks.scanners import api
@@ -10,42 +11,49 @@ from signoff.checks.tester import Tester
 from signoff.core.events import CheckStarted, Tidied
 from signoff.core.findings import CommandResult
 from signoff.core.text import some
-from signoff.supervisor.run import Run
+from signoff.store.log import RunLog
+from signoff.supervisor.checkpoints import Checkpoints
+from signoff.workspace.launcher import CommandLauncher
+from signoff.workspace.trial_copy import TrialCopy
+from signoff.workspace.workspace import Workspace
 
 
+@dataclass(frozen=True)
 class Fixers:
-    def __init__(self, run: Run, tester: Tester) -> None:
-        self._run = run
-        self._tester = tester
+    log: RunLog
+    workspace: Workspace
+    checkpoints: Checkpoints
+    launcher: CommandLauncher
+    trial_copy: TrialCopy
+    tester: Tester
 
     async def tidy(self, paths: Sequence[str]) -> Tidied:
-        run = self._run
-        launcher = self._run.launcher
-        latest = self._run.state.work.latest
+        launcher = self.launcher
+        latest = self.log.state.work.latest
         paths = list(filter(is_python, paths))
         if not paths:
             return Tidied(ok=True, summary="")
-        run.log.record(CheckStarted(label="the fixers"))
-        copy = await asyncio.to_thread(run.trial_copy.copy_of, latest)
+        self.log.record(CheckStarted(label="the fixers"))
+        copy = await asyncio.to_thread(self.trial_copy.copy_of, latest)
         reports = await api.fix(launcher.home, launcher.sandbox, copy.root, paths, launcher.scratch / "fixers")
         for report in reports:
             if report.skipped:
-                run.log.notice(f"{report.scanner} was skipped: {report.skipped}")
+                self.log.notice(f"{report.scanner} was skipped: {report.skipped}")
         if reports and all(report.skipped for report in reports):
             return Tidied(ok=False, summary="No fixer could be run.")
         tidied = await asyncio.to_thread(copy.snapshot)
-        changes = run.workspace.history.changes(latest, tidied)
+        changes = self.workspace.history.changes(latest, tidied)
         edits = {change.path: change.new for change in changes if change.path in paths}
         if not edits:
             return Tidied(ok=True, summary="The fixers found nothing to tidy.")
-        results, _ = await self._tester.run_on_the_work(run.state.protocol.commands)
+        results, _ = await self.tester.run_on_the_work(self.log.state.protocol.commands)
         for before in results:
-            if _is_worse(await self._tester.run(before.command, edits, why="after the fixers"), before):
+            if _is_worse(await self.tester.run(before.command, edits, why="after the fixers"), before):
                 worse = f"The fixers' edits made `{before.command}` worse, and were undone."
                 return Tidied(ok=False, summary=f"{worse} Snapshot {tidied.id[:10]} has them.")
-        run.workspace.apply(edits)
-        await run.checkpoints.adopt()
-        back = f"`signoff undo {run.log.run} --to {latest.id[:10]}` gives the files as they were"
+        self.workspace.apply(edits)
+        await self.checkpoints.adopt()
+        back = f"`signoff undo {self.log.run} --to {latest.id[:10]}` gives the files as they were"
         return Tidied(ok=True, summary=f"The fixers tidied {some(edits)}. {back}.")
 
 

@@ -54,7 +54,9 @@ class RunMoves:
     async def tidy(self) -> None:
         self._require_room()
         await self.take_baseline()
-        self._run.log.record(await Fixers(self._run, self._tester).tidy(self._paths_to_tidy or self.state.work.changed))
+        run = self._run
+        fixers = Fixers(run.log, run.workspace, run.checkpoints, run.launcher, run.trial_copy, self._tester)
+        run.log.record(await fixers.tidy(self._paths_to_tidy or self.state.work.changed))
 
     async def review(self) -> None:
         self._require_room()

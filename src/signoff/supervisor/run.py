@@ -1,10 +1,9 @@
-"""The parts of a run that is open in this process."""
+"""The parts of a run that is open in this process. Code that sets a run up hands each class the parts that it needs."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.config.settings import Settings
-from signoff.core.events import Event, TokensUsed
 from signoff.core.state import State
 from signoff.providers.launcher import Launcher
 from signoff.store.log import RunLog
@@ -33,9 +32,3 @@ class Run:
     @property
     def state(self) -> State:
         return self.log.state
-
-    def record(self, event: Event) -> None:
-        """Log an event that a model has reported, and warn if its cost cannot be counted."""
-        self.log.record(event)
-        if isinstance(event, TokensUsed) and event.cost is None and self.state.limits.max_cost:
-            self.log.notice(f"There is no known price for {event.model}, so --max-cost cannot count its tokens.")

@@ -90,7 +90,7 @@ class Session:
         return None
 
     def _can_have_a_copy(self) -> bool:
-        """If the user has not asked to work in place, and the run must, it says so."""
+        """Whether the run can work on a copy. If it cannot, and the user has not asked for that, log why."""
         job = self.job
         if job.settings.in_place or job.remote:  # a clone is the run's own already
             return False

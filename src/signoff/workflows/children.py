@@ -14,6 +14,7 @@ from signoff.core.state import State
 from signoff.store.log import RunLog
 from signoff.supervisor.agent_run import open_for_an_agent, run_agent
 from signoff.supervisor.lifecycle import CancelToken, begin, run_job
+from signoff.supervisor.model_events import record_model_event
 from signoff.supervisor.prepare import Origin
 from signoff.supervisor.reports import views
 from signoff.supervisor.run import Run
@@ -108,7 +109,7 @@ class Children:
 
     def _pass_up(self, event: e.Event, _: State) -> None:
         if isinstance(event, e.TokensUsed):
-            self._run.record(event.model_copy(update={"context": None}))
+            record_model_event(self._run.log, event.model_copy(update={"context": None}))
             if over_budget(self._state):
                 self._cancel_token.cancel()
         elif isinstance(event, e.Launched):

@@ -1,4 +1,4 @@
-"""Has a model split a brief into tasks. It can read the project, but not write it."""
+"""Has a model split a protocol into tasks. It can read the project, but not write it."""
 
 import json
 import os

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from signoff.config.prompts import render
 from signoff.core import endings
@@ -12,6 +13,7 @@ from signoff.core.plan import Task, overlap
 from signoff.core.protocol.model import Protocol, Target
 from signoff.core.text import some
 from signoff.supervisor.agent_run import open_for_an_agent, run_agent
+from signoff.supervisor.model_events import record_model_event
 from signoff.supervisor.moves import RunMoves
 from signoff.supervisor.run import Run
 from signoff.supervisor.session import Session
@@ -41,9 +43,9 @@ async def swarm(session: Session) -> Stop:
         planner = settings.planner_model or settings.model or "the default model"
         run.log.notice(f"The planner is {planner} on {run.launcher.chosen[0]}.")
         async with run.checkpoints.unchanged():
-            run.log.record(
-                Planned(tasks=await make_plan(run.launcher, settings, run.state.protocol, run.record, run.state))
-            )
+            record = partial(record_model_event, run.log)
+            tasks = await make_plan(run.launcher, settings, run.state.protocol, record, run.state)
+            run.log.record(Planned(tasks=tasks))
     if not child_runs.workers_finished:
         await RunMoves(run).take_baseline()
         scheduler = Scheduler(run, Children(session, run))

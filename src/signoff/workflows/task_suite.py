@@ -22,6 +22,7 @@ from signoff.core.events import CheckStarted, Snapshot, TokensUsed
 from signoff.core.findings import CommandResult, Finding
 from signoff.core.record import Record
 from signoff.providers.launcher import Launcher
+from signoff.supervisor.model_events import record_model_event
 from signoff.supervisor.run import Run
 
 _POLICY = re.compile(r"prompt|memory|lesson", re.IGNORECASE)
@@ -125,7 +126,7 @@ class TaskSuite:
         score.successes += claims_done and (not after or after.passed)
         score.regressions += bool(missing(was, now))
         score.tokens += usage.input + usage.output
-        run.record(usage)
+        record_model_event(run.log, usage)
 
     async def _supervise(self, launcher: Launcher, goal: str, check: str | None) -> tuple[bool, TokensUsed]:
         code = self._folder / "code/signoff"

@@ -71,6 +71,7 @@ def swap_out(history: History, root: Path) -> dict[str, Blob]:
 
 
 def _journal(history: History, root: Path) -> Path:
+    """The file that records a swap. Its name is fixed, since an earlier release may have left one after a crash."""
     return history.git.folder / f"loan-{digest(root)}.json"
 
 

@@ -1,3 +1,5 @@
+"""What the judge and the planner need from a model."""
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol

@@ -1,3 +1,5 @@
+"""Starts the research server that a run offers to its agent."""
+
 from signoff.config import collector
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+"""The command `signoff demo`."""
+
 import os
 import shutil
 import subprocess

@@ -1,3 +1,5 @@
+"""The command `signoff doctor`."""
+
 import asyncio
 from dataclasses import asdict
 from pathlib import Path

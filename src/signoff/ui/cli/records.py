@@ -159,8 +159,8 @@ def undo(
     for template, paths in reports.items():
         if paths:
             out.print(styled(template.format(some(paths, 20))))
-    take_back = f"To take this back: signoff undo {row.run} --to {result.before.id[:10]}"
-    out.print(styled((take_back if result.restored or result.removed else "There was nothing to restore.", "dim")))
+    how_to_revert = f"To take this back: signoff undo {row.run} --to {result.before.id[:10]}"
+    out.print(styled((how_to_revert if result.restored or result.removed else "There was nothing to restore.", "dim")))
 
 
 def apply(

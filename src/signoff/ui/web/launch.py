@@ -67,7 +67,7 @@ class LaunchForm:
         if self._draft:
             widgets.text(f"This is your unsaved draft, and not {PROTOCOL_FILE}.", "banner")
         try:
-            _draw_brief(self._brief())
+            _draw_protocol(self._parsed_protocol())
         except InputError as error:
             widgets.prose(
                 str(error) if self._draft or (root / PROTOCOL_FILE).exists() else "This folder has no protocol yet.",
@@ -110,7 +110,7 @@ class LaunchForm:
         show_fields()
         self._switches = {name: ui.switch(label, value=getattr(settings, name)) for name, label in _SWITCHES.items()}
 
-    def _brief(self) -> Protocol:
+    def _parsed_protocol(self) -> Protocol:
         if self._draft:
             return bind_suite(parse_protocol(join_sections(self._draft.sections)), self._root)
         return read_protocol(None, None, [], self._root)
@@ -118,7 +118,7 @@ class LaunchForm:
     async def _launch(self) -> None:
         flags = self._budgets.flags() | {name: switch.value for name, switch in self._switches.items()}
         job = replace(
-            await asyncio.to_thread(prepare_run, self._app_state.home, self._root, self._brief(), flags),
+            await asyncio.to_thread(prepare_run, self._app_state.home, self._root, self._parsed_protocol(), flags),
             mode=self._mode.value,
         )
         if job.mode == "compete":
@@ -130,7 +130,7 @@ class LaunchForm:
 
         async def draft() -> None:
             drafted = await draft_facts(
-                self._app_state.store, self._root, self._brief(), self._app_state.settings(self._root)
+                self._app_state.store, self._root, self._parsed_protocol(), self._app_state.settings(self._root)
             )
             facts.value = widgets.clean(drafted.text)
             if drafted.dropped:
@@ -139,10 +139,13 @@ class LaunchForm:
                 )
 
         def save() -> None:
-            protocol = with_facts(self._brief(), parse_facts(facts.value or ""))
+            protocol = with_facts(self._parsed_protocol(), parse_facts(facts.value or ""))
             self._app_state.require_idle(self._root)
             save_in(self._root, file, (facts.value or "").replace("\r\n", "\n"))
-            widgets.notify(f"Saved {file.name}." + " It puts the goal out of reach." * bool(protocol.out_of_reach))
+            message = f"Saved {file.name}."
+            if protocol.out_of_reach:
+                message += " It puts the goal out of reach."
+            widgets.notify(message)
             sheet.close()
 
         existing = read_text(file) if file.exists() else ""
@@ -157,7 +160,7 @@ class LaunchForm:
             widgets.choices(sheet, "Save", save)
 
 
-def _draw_brief(protocol: Protocol) -> None:
+def _draw_protocol(protocol: Protocol) -> None:
     with widgets.box("item"):
         widgets.prose(one_line(protocol.targets[0].text, 200))
         with widgets.box("actions hint"):

@@ -79,14 +79,14 @@ class Wizard:
     def _read(self) -> str:
         return read_text(self._file) if self._file.exists() else ""
 
-    def _brief(self) -> Protocol:
+    def _parsed_protocol(self) -> Protocol:
         if len((text := join_sections(self._sections)).encode(errors="replace")) > SIZE_LIMIT:
             raise InputError("The protocol is larger than the size limit of 1 MB.")
         return bind_suite(parse_protocol(text), self._root, self._suites)
 
     def _audit(self) -> Audit | str:
         try:
-            return audit(self._brief())
+            return audit(self._parsed_protocol())
         except InputError as error:
             return str(error)
 
@@ -119,7 +119,7 @@ class Wizard:
             self._fill(self._saved)
 
     async def _try_checks(self) -> None:
-        if not (protocol := self._brief()).commands:
+        if not (protocol := self._parsed_protocol()).commands:
             raise InputError("No target has a check yet. Under a target, write: Check: `command`")
         self._results = {}
         async for result in try_checks(
@@ -149,7 +149,7 @@ class Wizard:
         self._fill(sections or self._sections)
 
     async def _save(self) -> bool:
-        self._brief()
+        self._parsed_protocol()
         if self._sections == self._saved:
             return True
         self._app_state.require_idle(self._root)
@@ -164,7 +164,7 @@ class Wizard:
         return True
 
     async def _save_and_go(self) -> None:
-        refuse_open_ended(self._brief())
+        refuse_open_ended(self._parsed_protocol())
         if self._app_state.is_busy(self._root) or await self._save():  # a draft can be launched too
             self._app_state.root = self._root
             ui.navigate.to("/run#new")

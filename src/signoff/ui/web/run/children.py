@@ -52,9 +52,12 @@ def children(watch: Watch, controls: Controls) -> widgets.Live[Any]:
 
 
 def _draw_child(child: dict[str, Any], *, with_title: bool) -> None:
-    figures = [f"{count(child['met'], 'target')} met", count(child["size"], "line"), count(child["turns"], "turn")]
-    figures += [] if child["cost"] is None else [f"${child['cost']:.2f}"]
+    figures = []
+    if child["reason"]:  # it has ended
+        figures += [f"{count(child['met'], 'target')} met", count(child["size"], "line"), count(child["turns"], "turn")]
+        if child["cost"] is not None:
+            figures.append(f"${child['cost']:.2f}")
     with widgets.link("", f"/run/{child['run']}", "run"):
         widgets.text(f"{child['label']}: {child['title']}" if with_title else child["label"], "title")
         widgets.pill(views.child_status(child))
-        widgets.text(" · ".join([*figures * bool(child["reason"]), child["run"]]), "hint")
+        widgets.text(" · ".join([*figures, child["run"]]), "hint")
