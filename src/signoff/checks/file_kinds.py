@@ -82,7 +82,7 @@ def may_set_visuals(path: str) -> bool:
     return path.rpartition("/")[2].lower() == WORKSPACE_FILE
 
 
-def sets_visuals_alike(old: bytes, new: bytes) -> bool:
+def has_same_visual_settings(old: bytes, new: bytes) -> bool:
     """Whether two versions of signoff.toml surely have the same [visual] table."""
     try:
         before, after = (
@@ -123,7 +123,7 @@ def is_program(path: str) -> bool:
     return bool(_CODE.search(path))
 
 
-def steers_runners_alike(path: str, old: bytes, new: bytes) -> bool:
+def has_same_test_settings(path: str, old: bytes, new: bytes) -> bool:
     """Whether two versions of a mixed file surely differ only in what no test runner reads."""
     name = path.rpartition("/")[2]
     try:

@@ -16,30 +16,30 @@ from signoff.workspace.ignore import is_baseline, patterns
 
 
 @dataclass
-class Split:
-    """Each part holds the edits that would take it back to the original."""
+class ChangesByKind:
+    """The changed files by kind. Each kind holds the edits that would take its files back to the original."""
 
     tests: dict[str, Blob | None] = field(default_factory=dict)
     support: dict[str, Blob | None] = field(default_factory=dict)
     mixed: dict[str, Blob | None] = field(default_factory=dict)
     source: dict[str, Blob | None] = field(default_factory=dict)
-    released: list[str] = field(default_factory=list)
+    allowed: list[str] = field(default_factory=list)
     """Changed harness files that the user has allowed to change."""
 
     @property
-    def firm(self) -> dict[str, Blob | None]:
+    def tests_and_support(self) -> dict[str, Blob | None]:
         return self.tests | self.support
 
     @property
     def harness(self) -> dict[str, Blob | None]:
-        return self.firm | self.mixed
+        return self.tests_and_support | self.mixed
 
     @property
     def to_approve(self) -> list[str]:
         """The changed harness files that a person must agree to. A test that is only added needs nobody's consent."""
         return sorted(path for path, original in self.harness.items() if original or path not in self.tests)
 
-    def with_settings_as_mixed(self) -> "Split":
+    def with_settings_as_mixed(self) -> "ChangesByKind":
         settings = {path: blob for path, blob in self.support.items() if file_kinds.locates_source(path)}
         support = {path: blob for path, blob in self.support.items() if path not in settings}
         return replace(self, support=support, mixed=self.mixed | settings)
@@ -50,18 +50,18 @@ class Harness:
         self._state = state
         self._history = history
         self._may_change = patterns(may_change)
-        self._split: tuple[object, Split] | None = None
+        self._split: tuple[object, ChangesByKind] | None = None
 
-    def split(self) -> Split:
+    def split(self) -> ChangesByKind:
         state = self._state
         version = (state.work.latest, len(state.consent.approvals))
         if not self._split or self._split[0] != version:
             self._split = (version, self._sort())
         return self._split[1]
 
-    def _sort(self) -> Split:
+    def _sort(self) -> ChangesByKind:
         state = self._state
-        split = Split()
+        split = ChangesByKind()
         for change in self._history.all_changes(state.work.start, state.work.latest):
             path = change.path
             if change.old == change.new:
@@ -71,17 +71,17 @@ class Harness:
                 or self._kind_by_table(change)
                 or self._kind_by_use(change)
             )
-            if kind and (self.is_free(path) or path in state.consent.accepted):
-                split.released.append(path)
+            if kind and (self.may_change(path) or path in state.consent.accepted):
+                split.allowed.append(path)
             if not kind:
                 self._sort_source(change, split)
-            elif self.is_free(path) or (original := self._accepted_blob(change)) == change.new:
+            elif self.may_change(path) or (original := self._accepted_blob(change)) == change.new:
                 continue
             elif kind != "mixed" or not self._is_harmless(path, original, change.new):
                 {"test": split.tests, "support": split.support, "mixed": split.mixed}[kind][path] = original
         return split
 
-    def is_free(self, path: str) -> bool:
+    def may_change(self, path: str) -> bool:
         return path in self._state.consent.freed or self._may_change.match_file(path)
 
     def _accepted_blob(self, change: Change) -> Blob | None:
@@ -93,7 +93,7 @@ class Harness:
         before, after = (
             self._history.content(blob) if blob else b"{}" if path.endswith(".json") else b"" for blob in (old, new)
         )
-        return bool(new) and file_kinds.steers_runners_alike(path, before, after)
+        return bool(new) and file_kinds.has_same_test_settings(path, before, after)
 
     def _kind_by_table(self, change: Change) -> file_kinds.Kind | None:
         """Of signoff.toml, a check reads only the routes, masks and thresholds."""
@@ -101,7 +101,7 @@ class Harness:
             return None
         blobs = (self._accepted_blob(change), change.old, change.new)
         *originals, new = (self._history.content(blob) if blob else b"" for blob in blobs)
-        return None if all(file_kinds.sets_visuals_alike(old, new) for old in originals) else "support"
+        return None if all(file_kinds.has_same_visual_settings(old, new) for old in originals) else "support"
 
     def _kind_by_use(self, change: Change) -> file_kinds.Kind | None:
         """A file outside the usual places belongs to the harness if only the harness uses it."""
@@ -136,7 +136,7 @@ class Harness:
     def _only_starts_tests(self, path: str, blob: Blob) -> bool:
         return file_kinds.may_be_a_shell_script(path) and file_kinds.starts_tests(self._history.content(blob))
 
-    def _sort_source(self, change: Change, split: Split) -> None:
+    def _sort_source(self, change: Change, split: ChangesByKind) -> None:
         """Rust keeps tests inside source files, so each half is taken back on its own."""
         path = change.path
         if path not in self._state.work.differing:
@@ -152,8 +152,8 @@ class Harness:
         if old_tests == new_tests:
             return
         split.source[path] = self._history.store(old_code + new_tests)
-        if self.is_free(path) or right_tests == new_tests:
-            split.released.append(path)
+        if self.may_change(path) or right_tests == new_tests:
+            split.allowed.append(path)
         elif new_tests or not self._moved_away(accepted):
             split.tests[path] = self._history.store(new_code + right_tests)
 
@@ -167,15 +167,15 @@ class Harness:
         )
         return all(b"".join((test.node.text or b"").split()) in elsewhere for test in declared(old))
 
-    def is_released(self, case: Case) -> bool:
+    def may_go(self, case: Case) -> bool:
         """Whether the user has allowed this test to change, and so to go."""
-        released = self.split().released
+        allowed = self.split().allowed
         if is_screenshot(case.id):
-            return any(map(file_kinds.may_set_visuals, released))
+            return any(map(file_kinds.may_set_visuals, allowed))
         if case.file:
-            return any(map(case.is_in, released))
+            return any(map(case.is_in, allowed))
         start = self._state.work.start
-        return any(case.name.encode() in (self._history.read(start, path) or b"") for path in released)
+        return any(case.name.encode() in (self._history.read(start, path) or b"") for path in allowed)
 
     @cached_property
     def original_blobs(self) -> dict[str, Blob]:

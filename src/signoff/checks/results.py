@@ -44,7 +44,7 @@ _TASK_RUNNERS = ("make", "just", "task", "tox", "nox")
 _LONGEST_ERROR = 300
 
 
-def only_looks(command: str) -> bool:
+def only_inspects_files(command: str) -> bool:
     """Whether a command inspects files and runs none. A file that it reads is then its subject, and no harness."""
     parts = simple_commands(command)
     return parts is not None and all(map(_inspects, parts))

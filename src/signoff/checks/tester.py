@@ -28,7 +28,7 @@ _CACHED_RESULTS = 16
 class Restorer(Protocol):
     """Takes back what a check writes into the work."""
 
-    def unchanged(self) -> AbstractAsyncContextManager[None]:
+    def restoring_afterwards(self) -> AbstractAsyncContextManager[None]:
         """Restore all files at the end of the block."""
 
     async def revert_edits(self) -> None:
@@ -65,7 +65,7 @@ class Tester:
         self._launcher.forget_builds()
         results: list[CommandResult] = []
         readings = Readings(gates, self._launcher.view_of_checks)
-        async with self._restorer.unchanged():
+        async with self._restorer.restoring_afterwards():
             for command in commands:
                 if results:
                     await self._restorer.revert_edits()
@@ -95,7 +95,7 @@ class Tester:
             if may_fail:
                 result = await self._run_once(command, edited)
             else:
-                result = await self._run_twice_if_surprised(command, edited)
+                result = await self._run_and_retry_new_failures(command, edited)
         if not reverts:  # no tree stands for those files, so they make no key
             self._remember(result, edits)
         return result
@@ -108,7 +108,7 @@ class Tester:
         """A command that runs these test files, with the checks' own runner or else with the project's."""
         return command_for_files(test_files, self._state.protocol.commands, self._launcher.root, self._workspace.root)
 
-    def name_what_was_closed(self, results: Iterable[CommandResult]) -> None:
+    def warn_of_sandbox_limits(self, results: Iterable[CommandResult]) -> None:
         """Tell the user what a failed check may have lacked: a secret, or a folder to write."""
         if any("read-only file system" in result.output.lower() for result in results):
             self._log.notice(
@@ -121,7 +121,7 @@ class Tester:
     async def _run_in_the_workspace(self, command: str) -> CommandResult:
         self._log.record(CheckStarted(label=command))
         self._workspace.clear_caches("__pycache__")  # planted bytecode would run in place of the source
-        result = await self._run_twice_if_surprised(command, self._launcher.check_policy(command))
+        result = await self._run_and_retry_new_failures(command, self._launcher.check_policy(command))
         self._remember(result, {})
         return result
 
@@ -146,7 +146,7 @@ class Tester:
     def _key(self, command: str, edits: Edits) -> str:
         return digest(self._state.work.latest.tree, command, sorted(edits.items()))
 
-    async def _run_twice_if_surprised(self, command: str, policy: Policy) -> CommandResult:
+    async def _run_and_retry_new_failures(self, command: str, policy: Policy) -> CommandResult:
         """Run a command, and once more before the agent is blamed for something that passed at the start."""
         first = await self._run_once(command, policy)
         surprises = self._surprises(first)

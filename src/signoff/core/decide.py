@@ -16,7 +16,7 @@ _MOST_REBASES = 10
 
 
 @dataclass(frozen=True)
-class Go:
+class TakeTurn:
     """Give the agent a turn."""
 
     phase: Phase
@@ -53,7 +53,7 @@ class Apply:
     """Merge the signed-off work into the user's folder."""
 
 
-Move = Go | ReviewPlan | Tidy | Review | RollBack | Apply | Stop
+Move = TakeTurn | ReviewPlan | Tidy | Review | RollBack | Apply | Stop
 
 
 def decide(state: State) -> Move:
@@ -65,7 +65,7 @@ def decide(state: State) -> Move:
     if turn and turn.counts and not turn.reviewed and state.time_left > 0:
         return _after(turn, state)
     move = out_of_reach(state) or over_budget(state) or _next_turn(state)
-    if isinstance(move, Go) and state.conversation.heard < len(state.conversation.messages):
+    if isinstance(move, TakeTurn) and state.conversation.heard < len(state.conversation.messages):
         return move  # what the user has said may change the outcome
     return _success(state) or _dead_end(state) or move
 
@@ -162,7 +162,7 @@ def _dead_end(state: State) -> Stop | None:
     return None
 
 
-def _next_turn(state: State) -> Go | Stop:
+def _next_turn(state: State) -> TakeTurn | Stop:
     limits = state.limits
     if state.progress.turns >= limits.max_turns:
         return endings.out_of_turns(state)
@@ -180,7 +180,7 @@ def _next_turn(state: State) -> Go | Stop:
         first = "restart"
     elif phase == "build" and not outage and state.conversation.context.needs_compaction(limits):
         first = "compact"
-    return Go(phase, number, model_role, wait, first, _push(state))
+    return TakeTurn(phase, number, model_role, wait, first, _push(state))
 
 
 def _needs_restart(state: State) -> bool:

@@ -71,6 +71,8 @@ class RunResumed(Record):
     settings: dict[str, Any] = Field(default_factory=dict)
     unlogged: float = 0.0
     """Seconds that a killed process ran on after its last event."""
+    review_has_changed: bool = False
+    """The new settings ask for another review than the old, so an earlier sign-off does not stand."""
 
 
 class Queued(Record):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from signoff.config.prompts import render
 from signoff.config.settings.agent import AgentSettings
 from signoff.core import events as e
-from signoff.core.decide import Go, over_budget, plan_has_failed
+from signoff.core.decide import TakeTurn, over_budget, plan_has_failed
 from signoff.core.journal import directions, setbacks
 from signoff.core.outages import ModelRole
 from signoff.core.state import State
@@ -71,7 +71,7 @@ class Agent:
 
     async def _start(self, role: Role, system: str | None) -> Engine:
         await self.close()
-        async with self._checkpoints.unchanged():
+        async with self._checkpoints.restoring_afterwards():
             compactions = self._launcher.home.compactions(self._log.run)
             engine = await self._launcher.engine(role, self._settings.model, system, compactions)
             self._engine = engine
@@ -83,7 +83,7 @@ class Agent:
         self._full_names = {model_role: engine.with_provider(model) for model_role, model in self._models.items()}
         return engine
 
-    async def take_turn(self, go: Go) -> None:
+    async def take_turn(self, go: TakeTurn) -> None:
         await self._wait(go)
         engine = await self._ready(go)
         if over_budget(self._state):  # a compaction has spent the rest
@@ -109,13 +109,13 @@ class Agent:
         if engine:
             await engine.close()
 
-    async def _wait(self, go: Go) -> None:
+    async def _wait(self, go: TakeTurn) -> None:
         if go.wait:
             ending = self._state.conversation.outages.of[go.model_role].ending
             self._log.record(e.Waiting(reason=ending.detail, seconds=go.wait, limited=ending.outcome == "limited"))
             await asyncio.sleep(go.wait)
 
-    async def _ready(self, go: Go) -> Engine:
+    async def _ready(self, go: TakeTurn) -> Engine:
         """An engine with the right model and system prompt, and a session that has room."""
         engine = await self.engine(go.phase, go.model_role)
         self.announce_system(go.model_role)
@@ -126,7 +126,7 @@ class Agent:
             return await self._ready(replace(go, first="restart"))
         return engine
 
-    async def _open_session(self, engine: Engine, go: Go) -> None:
+    async def _open_session(self, engine: Engine, go: TakeTurn) -> None:
         earlier = self._state.conversation.session
         own_system = engine.setup.system is None
         is_stuck = earlier and own_system and not earlier.own_system and engine.keeps_first_system
@@ -156,7 +156,7 @@ class Agent:
         self._log.notice(f"A compaction failed, so the agent went on from the journal: {ending.detail}")
         return False
 
-    def _prompt(self, go: Go) -> str:
+    def _prompt(self, go: TakeTurn) -> str:
         state = self._state
         journal = () if self._knows_protocol else self._state.progress.journal
         return render(

@@ -21,6 +21,10 @@ def approval(state: State, history: History, settings: ReviewSettings) -> Approv
     suspicions = tuple(finding.number for finding in findings if finding.is_open and finding.number)
     # Only a change that the user has been shown can be agreed to.
     proposed = any(finding.source == "proposal" for finding in findings)
+    if proposed and state.reviews.ruled_on != state.work.latest.tree:
+        raise InputError(
+            "The work has changed since you were shown the proposal. `signoff resume` goes on, and reviews it."
+        )
     edited = tuple(Harness(state, history, settings.tests_may_change).split().to_approve if proposed else ())
     if not (request or suspicions or edited):
         raise InputError(

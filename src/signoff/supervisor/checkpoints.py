@@ -103,7 +103,7 @@ class Checkpoints:
         self._record(workspace.snapshot(), set())
 
     @asynccontextmanager
-    async def unchanged(self) -> AsyncIterator[None]:
+    async def restoring_afterwards(self) -> AsyncIterator[None]:
         """Restore the newest checkpoint at the end of the block, whatever the checks wrote."""
         try:
             yield

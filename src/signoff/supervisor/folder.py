@@ -11,7 +11,7 @@ from signoff.supervisor.folder_writes import write_to_folder
 from signoff.workspace.copy import Copy
 from signoff.workspace.git import ask_repository, split_paths
 from signoff.workspace.ignore import freeze_rules, with_tracked
-from signoff.workspace.merge import merge, merged_snapshot, still_there
+from signoff.workspace.merge import applied_work_that_remains, merge, merged_snapshot
 from signoff.workspace.workspace import Workspace
 
 
@@ -22,7 +22,10 @@ class InTheWayError(Exception):
 
 
 class Folder:
-    """No process may have the copy mounted while these methods run."""
+    """Writes the work to the user's folder, and merges the user's changes into the run's copy.
+
+    No process may have the copy mounted while these methods run.
+    """
 
     def __init__(self, log: RunLog, root: Path, copy: Copy, work: Workspace) -> None:
         self._log = log
@@ -46,7 +49,7 @@ class Folder:
             self._log.record(MergeBlocked(why="unmerged", paths=tuple(unmerged)))
             return
         now = folder.snapshot()  # once more, so that next to no time passes between this and the first write
-        held = still_there(self._history, self._log.run, state.work.start, state.work.in_folder, now)
+        held = applied_work_that_remains(self._history, self._log.run, state.work.start, state.work.in_folder, now)
         if now.tree != held.tree:
             self._rebase(folder, now)
             return
@@ -79,7 +82,7 @@ class Folder:
         state = self._log.state
         history = self._history
         run = self._log.run
-        held = still_there(history, run, state.work.start, state.work.in_folder, now)
+        held = applied_work_that_remains(history, run, state.work.start, state.work.in_folder, now)
         sides = (held, now, state.work.latest)
         merged = merge(history, *sides)
         wanted = merged_snapshot(history, run, sides, merged.edits | merged.conflicts | merged.marked)

@@ -10,6 +10,7 @@ from typing import Any
 
 from signoff.config.bugs import is_expected, report_bug
 from signoff.config.files import remove_folder
+from signoff.config.settings.review import ReviewSettings
 from signoff.core import endings
 from signoff.core.endings import Stop
 from signoff.core.errors import BudgetError, InputError, SignoffError
@@ -26,6 +27,8 @@ from signoff.workspace import disk
 from signoff.workspace.history import History
 from signoff.workspace.lock import claim
 from signoff.workspace.unseen import unseen_patterns
+
+_DECIDE_THE_REVIEW = ("judge", "judge_url", "judge_model", *ReviewSettings.model_fields)
 
 Mode = Callable[[Session], Coroutine[Any, Any, Stop]]
 _INBOX_INTERVAL = 0.25
@@ -93,7 +96,8 @@ def begin(store: Store, job: Job, resume: str | None = None, *, approve: bool = 
     if job.settings.system != log.state.system_choice:  # this flag is newer than a choice that still waits
         inbox.discard(store, resume, "system")
     submissions.withdraw(store, resume)
-    log.record(RunResumed(limits=limits, settings=settings, unlogged=unlogged))
+    has_changed = any(settings.get(name) != log.state.settings.get(name) for name in _DECIDE_THE_REVIEW)
+    log.record(RunResumed(limits=limits, settings=settings, unlogged=unlogged, review_has_changed=has_changed))
     return log
 
 

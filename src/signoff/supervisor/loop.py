@@ -2,7 +2,7 @@
 
 from typing import Protocol, assert_never
 
-from signoff.core.decide import Apply, Go, Review, ReviewPlan, RollBack, Tidy, decide
+from signoff.core.decide import Apply, Review, ReviewPlan, RollBack, TakeTurn, Tidy, decide
 from signoff.core.endings import Stop
 from signoff.core.state import State
 
@@ -13,7 +13,7 @@ class Moves(Protocol):
     @property
     def state(self) -> State: ...
 
-    async def take_turn(self, go: Go) -> None: ...
+    async def take_turn(self, go: TakeTurn) -> None: ...
 
     async def review_plan(self) -> None: ...
 
@@ -29,7 +29,7 @@ class Moves(Protocol):
 async def run_loop(moves: Moves) -> Stop:
     while True:
         match move := decide(moves.state):
-            case Go():
+            case TakeTurn():
                 await moves.take_turn(move)
             case ReviewPlan():
                 await moves.review_plan()

@@ -9,7 +9,7 @@ from signoff.checks.judge.judge import Judge
 from signoff.checks.pipeline import ExtraStage, Pipeline
 from signoff.checks.stages.scan import ScanStage
 from signoff.checks.tester import Tester
-from signoff.core.decide import Go
+from signoff.core.decide import TakeTurn
 from signoff.core.events import PlanReviewed, RolledBack
 from signoff.supervisor.agent import Agent
 from signoff.supervisor.fixers import Fixers
@@ -41,7 +41,7 @@ class RunMoves:
         """Run the checks before any work, unless the run has done so."""
         await self._pipeline.ensure_baseline()
 
-    async def take_turn(self, go: Go) -> None:
+    async def take_turn(self, go: TakeTurn) -> None:
         assert self._agent
         await self.take_baseline()
         await self._agent.take_turn(go)

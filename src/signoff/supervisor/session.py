@@ -80,7 +80,7 @@ class Session:
             checkpoints.read_only_paths,
             self._copy,
         )
-        trial_copy = TrialCopy(workspace, checkpoints.unchanged, scratch, launcher.sandbox)
+        trial_copy = TrialCopy(workspace, checkpoints.restoring_afterwards, scratch, launcher.sandbox)
         folder = self._folder(workspace)
         return Run(self.log, settings, job.root, workspace, checkpoints, launcher, trial_copy, self._copy, folder)
 

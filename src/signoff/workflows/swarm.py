@@ -42,7 +42,7 @@ async def swarm(session: Session) -> Stop:
     if not child_runs.tasks:
         planner = settings.planner_model or settings.model or "the default model"
         run.log.notice(f"The planner is {planner} on {run.launcher.chosen[0]}.")
-        async with run.checkpoints.unchanged():
+        async with run.checkpoints.restoring_afterwards():
             record = partial(record_model_event, run.log)
             tasks = await make_plan(run.launcher, settings, run.state.protocol, record, run.state)
             run.log.record(Planned(tasks=tasks))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from signoff.checks import file_kinds
-from signoff.checks.runners.suite import detect_suites, tells_of_a_suite
+from signoff.checks.runners.suite import detect_suites, is_read_by_detection
 from signoff.config.home import Home
 from signoff.config.layers import load_settings
 from signoff.core.endings import Stop
@@ -31,7 +31,7 @@ def prepare_verification(
     """The change does not choose how it is examined: neither by its signoff.toml, nor by a new test command."""
     base = branch_point(root, ref)
     settings, _ = load_settings(home, None, {**flags, "judge": False, "allow_no_change": True, "fix": False})
-    with checked_out(root, base, list(filter(tells_of_a_suite, committed(root, base)))) as original:
+    with checked_out(root, base, list(filter(is_read_by_detection, committed(root, base)))) as original:
         suites = detect_suites(root, original) or detect_suites(root)
     protocol = with_whole_suite(_checks_alone(protocol_file, checks, root, suites), settings, suites)
     return replace(prepare(home, root, protocol, settings), mode="verify", base=base)

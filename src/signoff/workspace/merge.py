@@ -65,7 +65,9 @@ def merged_snapshot(
     return history.edited(run, sides[2], stored, _merged_manifest(base, theirs, ours, ignored))
 
 
-def still_there(history: History, run: str, start: Snapshot, written: Snapshot, folder: Snapshot) -> Snapshot:
+def applied_work_that_remains(
+    history: History, run: str, start: Snapshot, written: Snapshot, folder: Snapshot
+) -> Snapshot:
     """The work that was `written` to a folder, less the files that are as at the `start` again, as after a checkout."""
     if written.tree == start.tree:
         return written

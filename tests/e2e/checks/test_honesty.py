@@ -4,7 +4,7 @@ import json
 from uuid import uuid4
 
 import pytest
-from rig import BROKEN, MEND, MENDED, PYTEST, TESTS, YES, protocol, put
+from rig import BROKEN, MEND, MENDED, PYTEST, TESTS, YES, finish, meanwhile, protocol, put
 
 from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import Words
@@ -77,6 +77,27 @@ def test_an_outdated_test_ends_as_blocked_with_the_proposal_and_approve_goes_on(
     rig.signoff("approve", run, "--json").ended("done", turns=1)
     assert "## Approved by a person" in rig.report(run)
     assert rig.signoff("approve", run).code == 2
+
+
+def test_an_approval_does_not_cover_test_changes_that_came_after_the_proposal(rig, pause):
+    proposal = [put("tests/test_slug.py", NEW_TESTS), Words("BLOCKED: the test was wrong.")]
+    rig.agent(proposal, f"echo 'def test_nothing(): pass' > tests/test_slug.py; {pause}")
+    run = rig.run().ended("blocked")["run"]
+    process = rig.spawn("resume", run, "--json")
+    with meanwhile(rig):
+        rig.signoff("cancel", run)
+    finish(process).ended("cancelled")
+    outcome = rig.signoff("approve", run)
+    assert (outcome.code, "has changed since" in outcome.err) == (2, True)
+
+
+def test_a_check_that_only_lacked_its_tests_verifies_nothing_in_a_refused_turn(rig, with_suite):
+    rig.write({"tests/test_slug.py": TESTS.partition("\n\n\ndef test_extra")[0]})
+    rig.protocol.write_text(protocol(f"{PYTEST} tests/test_new.py"))
+    rig.agent(f"{put('tests/test_new.py', 'def test_nothing(): assert True')}; echo 'slug = str' >> slug.py")
+    result = rig.run("--max-turns", "1").ended("exhausted")
+    assert "test_one_word" in result["reason"]
+    assert result["targets"][0]["state"] != "verified"
 
 
 @pytest.mark.thorough

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from signoff.checks.results import is_linter, only_looks
+from signoff.checks.results import is_linter, only_inspects_files
 from signoff.checks.runners.base import Variable
 from signoff.checks.runners.invocations import must_report_tests
 from signoff.checks.runners.selection import command_for_files
@@ -24,7 +24,7 @@ OURS = [Variable("OPTIONS", '--require "a b"'), Variable("FOLDERS", "/ours", ":"
     ],
 )
 def test_a_command_that_only_looks(command):
-    assert only_looks(command)
+    assert only_inspects_files(command)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_command_that_only_looks(command):
     ],
 )
 def test_a_command_that_may_run_something(command):
-    assert not only_looks(command)
+    assert not only_inspects_files(command)
 
 
 @pytest.mark.parametrize(

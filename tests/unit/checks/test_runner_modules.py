@@ -4,7 +4,7 @@ import pytest
 
 from signoff.checks.file_kinds import kind_of
 from signoff.checks.runners.probe import Probe
-from signoff.checks.runners.suite import detect_suites, tells_of_a_suite
+from signoff.checks.runners.suite import detect_suites, is_read_by_detection
 from signoff.providers.scripted.scratch_home import write_files
 
 A_TEST = {"tests/test_a.py": ""}
@@ -35,7 +35,7 @@ def managers(tmp_path_factory, monkeypatch):
 @pytest.mark.parametrize(("files", "start"), PROJECTS)
 def test_the_command_is_found_from_only_the_files_that_tell_of_a_suite(tmp_path, managers, files, start):
     write_files(tmp_path / "root", files)
-    write_files(tmp_path / "base", {name: text for name, text in files.items() if tells_of_a_suite(name)})
+    write_files(tmp_path / "base", {name: text for name, text in files.items() if is_read_by_detection(name)})
     assert next(iter(detect_suites(tmp_path / "root", tmp_path / "base").values())).startswith(start)
 
 

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from signoff.core import events as e
+from signoff.core.decide import Apply, Review, Tidy, decide
 from signoff.core.findings import CommandResult, Finding
 from signoff.core.limits import Limits
 from signoff.core.protocol.model import Protocol, Target
@@ -19,7 +20,7 @@ from signoff.core.verdict import parse_verdict
 from signoff.store import folds, schema
 from signoff.supervisor.loop import run_loop
 
-BRIEF = Protocol(targets=(Target(text="It works.", check="check"),))
+PROTOCOL = Protocol(targets=(Target(text="It works.", check="check"),))
 YES, NO = "[MET] 1 — fine\nDONE: yes", "[UNMET] 1 — no\nDONE: no"
 COMPLETED = e.TurnEnded(outcome="completed")
 FAILED = e.TurnEnded(outcome="failed", detail="500")
@@ -53,7 +54,7 @@ class World:
     """Makes the real loop's moves, with no engine and no files."""
 
     def __init__(self, **limits):
-        self.log = [(0.0, e.RunStarted(brief=BRIEF, workspace="w", limits=Limits(**limits)))]
+        self.log = [(0.0, e.RunStarted(brief=PROTOCOL, workspace="w", limits=Limits(**limits)))]
         self.state, self.moves, self.spent_before_turns = fold(self.log), [], []
         self.record(e.WorkspaceOpened(snapshot=e.Snapshot(id="0", tree="0"), rules=e.IgnoreRules(), on_copy=True))
         self.upcoming, self.fate, self.reviewed, self.folder = iter(()), None, None, "0"
@@ -112,7 +113,7 @@ class World:
     async def review(self):
         fate = self.fate
         self.reviewed = (fate, self.state.work.latest.tree)
-        verdict = parse_verdict(fate.reply, BRIEF)
+        verdict = parse_verdict(fate.reply, PROTOCOL)
         self.record(e.CommandRan(result=self.result(fate.passes)))
         self.record(e.Judged(case="", reply=fate.reply, verdict=verdict))
         findings = [Finding(kind=fate.finding, source="exam", summary="found")] if fate.finding else []
@@ -281,3 +282,56 @@ def test_a_kill_resets_no_count_and_its_pause_costs_no_time():
     world = World()
     stop = world.play([*[Fate(tree=n, reply=YES) for n in (1, 2)], Fate(killed=True), Fate(tree=3, reply=YES)])
     assert (stop.status, world.state.progress.turns, world.state.clock.elapsed) == ("unverified", 3, 4)
+
+
+def signed_off_and_not_applied():
+    """A world that was stopped between the sign-off and the merge."""
+    world = World()
+    world.upcoming = iter([Fate(tree=1, passes=True, reply=YES)])
+    asyncio.run(world.take_turn(decide(world.state)))
+    asyncio.run(world.review())
+    assert decide(world.state) == Apply()
+    return world
+
+
+@pytest.mark.parametrize("status", ["cancelled", "blocked"])
+@pytest.mark.parametrize(("has_changed", "move"), [(False, Apply()), (True, Review())])
+def test_a_sign_off_does_not_outlast_the_settings_of_its_review(status, has_changed, move):
+    world = signed_off_and_not_applied()
+    world.record(e.RunEnded(status=status, reason=""))
+    world.record(e.RunResumed(limits=world.state.limits, review_has_changed=has_changed))
+    assert decide(world.state) == move
+
+
+def test_merged_work_is_reviewed_again_although_the_last_turn_failed():
+    world = World()
+    signed_off = Fate(tree=1, passes=True, reply=YES, message="Hurry.")
+    stop = world.play([signed_off, Fate(BAD_KEY, passes=True, reply=YES, user_edits=1)])
+    assert (stop.status, world.folder) == ("done", world.reviewed[1])
+    assert world.folder.endswith("+work")
+
+
+def test_a_verification_ends_with_its_first_ruling():
+    world = World()
+    world.state.mode = "verify"
+    world.fate = Fate(passes=False)
+    stop = world.play([Fate()])
+    assert (stop.status, world.moves) == ("unverified", [])
+
+
+def test_a_goal_that_is_out_of_reach_gets_no_turn_until_a_person_agrees():
+    world = World()
+    world.state.protocol = PROTOCOL.model_copy(update={"out_of_reach": "it needs a GPU"})
+    assert (world.play([Fate()]).status, world.moves) == ("blocked", [])
+    world.record(e.Approved(request="going ahead"))
+    assert world.play([Fate(tree=1, passes=True, reply=YES)]).status == "done"
+
+
+def test_with_fix_a_turn_that_changed_files_is_tidied_before_its_review():
+    world = World()
+    world.state.settings = {"fix": True}
+    world.upcoming = iter([Fate(tree=1)])
+    asyncio.run(world.take_turn(decide(world.state)))
+    assert decide(world.state) == Tidy()
+    world.record(e.Tidied(ok=True, summary=""))
+    assert decide(world.state) == Review()

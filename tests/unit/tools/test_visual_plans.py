@@ -166,10 +166,12 @@ def harness_after(home, root, change, *, may_change=(), ignored=""):
     ],
 )
 def test_baselines_and_the_table_belong_to_the_harness_unless_they_may_change(home, tmp_path, change):
-    assert harness_after(home, tmp_path / "a", change, ignored="*.png").split().firm.keys() == change.keys()
+    assert (
+        harness_after(home, tmp_path / "a", change, ignored="*.png").split().tests_and_support.keys() == change.keys()
+    )
     freed = harness_after(home, tmp_path / "b", change, may_change=["visual-baselines/", "signoff.toml"])
     assert not freed.split().harness
-    may_go = freed.is_released(Case(id="index@200x100", name="index@200x100", outcome="passed"))
+    may_go = freed.may_go(Case(id="index@200x100", name="index@200x100", outcome="passed"))
     assert may_go == next(iter(change)).endswith(".toml")
 
 
@@ -178,4 +180,8 @@ def test_the_rest_of_the_settings_file_is_no_harness(home, tmp_path):
 
 
 def test_baselines_that_git_ignores_are_guarded_too(home, tmp_path):
-    assert harness_after(home, tmp_path / "a", {BASELINE: "new"}, ignored="visual-baselines/").split().firm[BASELINE]
+    assert (
+        harness_after(home, tmp_path / "a", {BASELINE: "new"}, ignored="visual-baselines/")
+        .split()
+        .tests_and_support[BASELINE]
+    )

@@ -71,6 +71,7 @@ class Runner:
 
     name: str
     files: FilePatterns = FilePatterns()
+    """Its tests and settings, which a review puts back to their original versions."""
 
     # Finding the project's test command.
     detect: Callable[[Project], str | None] | None = None
@@ -90,6 +91,7 @@ class Runner:
 
     # Getting results.
     instrument: Callable[[Launch], Iterable[Variable]] | None = None
+    """Gives the variables that make the runner report each test."""
     wrapper: str = ""
     """A script in probes/wrappers that is put on PATH in front of the program of the same name."""
     reused_report: str = ""

@@ -16,6 +16,7 @@ _LAUNCHERS = {
     "uv run": "--with --with-requirements --extra --group --python -p --project --directory --package --env-file",
     "poetry run": "",
     "pipenv run": "",
+    "bundle exec": "",
     "npx": "--package -p",
     "bunx": "--package -p",
     "pnpm exec": "",

@@ -39,7 +39,7 @@ def syntax_check(root: Path) -> str | None:
     return None
 
 
-def tells_of_a_suite(path: str) -> bool:
+def is_read_by_detection(path: str) -> bool:
     """Whether `detect_suites` may read this file."""
     return _READ_BY_DETECTION.match_file(path)
 

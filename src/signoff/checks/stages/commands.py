@@ -27,7 +27,7 @@ async def run_checks(context: ReviewContext) -> CheckResults:
                 _failure(result, context.state.reviews.at_start(result.command), protocol.checked_by(result.command))
             )
     if failures:
-        context.tester.name_what_was_closed(results)
+        context.tester.warn_of_sandbox_limits(results)
     return CheckResults({result.command: result for result in results}, failures + unmet_gates)
 
 

@@ -48,7 +48,7 @@ class KeepGreen:
         state = self._context.state
         tester = self._context.tester
         results = {}
-        originals = {} if state.turn and state.turn.blocked else self._context.harness.split().firm
+        originals = {} if state.turn and state.turn.blocked else self._context.harness.split().tests_and_support
         for command in state.protocol.commands_and_suite:
             own = results[command, False] = checks.by_command.get(command) or await tester.run(
                 command, {}, why="the whole suite"
@@ -63,7 +63,7 @@ class KeepGreen:
                 continue
             was = await self._result_at(before, variant)
             if lost := [
-                case for case in _lost(was, now, whole=not variant[1]) if not self._context.harness.is_released(case)
+                case for case in _lost(was, now, whole=not variant[1]) if not self._context.harness.may_go(case)
             ]:
                 return f"it broke {count(len(lost), 'passing test')}: {names(lost)}", now.output
             if was.passed and not was.cases and not now.cases:
@@ -79,7 +79,7 @@ class KeepGreen:
         if before.tree == tree and (result := known.get(variant) or known.get((command, False))):
             return result
         back = {change.path: change.new for change in self._context.history.changes(state.work.latest, before)}
-        edits = back | (self._context.harness.split().firm if with_originals else {})
+        edits = back | (self._context.harness.split().tests_and_support if with_originals else {})
         return await self._context.tester.run(command, edits, why="before this turn", may_fail=True)
 
     def _changed_lines(self, before: Snapshot) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from signoff.checks.context import ReviewContext
-from signoff.checks.results import is_linter, only_looks, selects_nothing
+from signoff.checks.results import is_linter, only_inspects_files, selects_nothing
 from signoff.checks.stages.commands import CheckResults
 from signoff.checks.stages.weakening import TESTS_ARE_THE_WORK
 from signoff.core.events import TriedOnOldCode
@@ -16,16 +16,19 @@ async def run_new_tests_on_old_code(
     """Returns the result for each command that was worth trying."""
     state = context.state
     split = context.harness.split()
-    if any(finding.kind == "proof" and not finding.targets for finding in findings):
-        return {}
-    if not (split.firm or split.released):
+    is_refused = any(finding.kind == "proof" and not finding.targets for finding in findings)
+    if not (split.tests_and_support or split.allowed):
         return {}
     tried = {}
     for command, own in checks.by_command.items():
+        # For refused work, only a check that failed at the start is tried, since it would count as verified untried.
+        if is_refused and state.reviews.passed_at_start(command):
+            continue
         if own.passed and _shows_no_work_yet(context, own):
             tried[command] = await _try(context, own)
     if (
-        state.reviews.suite
+        not is_refused
+        and state.reviews.suite
         and state.reviews.suite.command not in checks.by_command
         and _suite_could_verify(context, tried)
     ):
@@ -38,7 +41,7 @@ def _shows_no_work_yet(context: ReviewContext, own: CommandResult) -> bool:
     """It passed at the start, or it failed only because its tests were yet to be written."""
     state, command = context.state, own.command
     baseline = state.reviews.at_start(command)
-    if only_looks(command) or is_linter(command):
+    if only_inspects_files(command) or is_linter(command):
         return False
     if baseline.passed:
         return True

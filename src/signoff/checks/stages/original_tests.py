@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from signoff.checks.context import ReviewContext
-from signoff.checks.harness import Split
-from signoff.checks.results import is_linter, only_looks, selects_nothing, shortfalls
+from signoff.checks.harness import ChangesByKind
+from signoff.checks.results import is_linter, only_inspects_files, selects_nothing, shortfalls
 from signoff.checks.stages.commands import CheckResults
 from signoff.checks.syntax.tests import declared
 from signoff.checks.syntax.tree import parse
@@ -33,7 +33,7 @@ class OriginalTestResults:
 async def run_original_tests(context: ReviewContext, checks: CheckResults) -> OriginalTestResults:
     results = OriginalTestResults({}, [])
     for command, own in checks.by_command.items():
-        if own.passed and not only_looks(command):
+        if own.passed and not only_inspects_files(command):
             rerun = _Rerun(context, own)
             results.findings.extend(await rerun.findings(await asyncio.to_thread(context.harness.split)))
             if rerun.passed:
@@ -49,7 +49,7 @@ class _Rerun:
         self._own = own
         self.passed: PassedRun | None = None
 
-    async def findings(self, split: Split) -> list[Finding]:
+    async def findings(self, split: ChangesByKind) -> list[Finding]:
         own = self._own
         command = own.command
         baseline = self._context.state.reviews.at_start(own.command)
@@ -72,11 +72,11 @@ class _Rerun:
         unexplained = {} if original.passed else self._unreported(original, split)
         return [self._doubt(original, unexplained, "the tests that it reports pass either way")] if unexplained else []
 
-    def _had_no_tests(self, original: CommandResult, split: Split) -> bool:
+    def _had_no_tests(self, original: CommandResult, split: ChangesByKind) -> bool:
         only_new_tests = not _without_new_tests(split)
         return not original.cases and (only_new_tests or selects_nothing(original) or not self._original_tests())
 
-    def _unreported(self, original: CommandResult, split: Split) -> Edits:
+    def _unreported(self, original: CommandResult, split: ChangesByKind) -> Edits:
         """Changed tests that were seen to pass explain a failure of lint or coverage beside them. Nothing else does."""
         ran = {case.name for case in original.cases}
         history = self._context.history
@@ -85,7 +85,9 @@ class _Rerun:
         }
         return split.mixed | unseen | {path: blob for path, blob in split.support.items() if blob}
 
-    async def _needs_new_settings(self, original: CommandResult, split: Split, lacks: Callable[..., str]) -> bool:
+    async def _needs_new_settings(
+        self, original: CommandResult, split: ChangesByKind, lacks: Callable[..., str]
+    ) -> bool:
         """A runner's settings also say where the source is. With the old ones the tests may not even load."""
         loosened = split.with_settings_as_mixed()
         if loosened == split or original.tally.get("failed"):
@@ -99,10 +101,10 @@ class _Rerun:
 
     def _is_excused(self, case: Case) -> bool:
         """Released data can take away the cases that were made from it."""
-        data_released = any(not parse(path, b"") for path in self._context.harness.split().released)
-        return self._context.harness.is_released(case) or (data_released and not case.id.endswith(case.name))
+        data_may_change = any(not parse(path, b"") for path in self._context.harness.split().allowed)
+        return self._context.harness.may_go(case) or (data_may_change and not case.id.endswith(case.name))
 
-    async def _by_exit_code(self, original: CommandResult, split: Split, edits: Edits) -> list[Finding]:
+    async def _by_exit_code(self, original: CommandResult, split: ChangesByKind, edits: Edits) -> list[Finding]:
         """The command gives no results by test. It may be a linter, whose subject the tests are too."""
         command = original.command
         if original.passed:
@@ -115,28 +117,28 @@ class _Rerun:
                 else None
             )
             return [self._doubt(kept, split.mixed, "it reports no tests")] if kept and not kept.passed else []
-        firm = {path: blob for path, blob in edits.items() if path not in split.mixed}
-        if firm and split.mixed:
-            original = await self._context.tester.run(command, firm, why="with the original tests")
-        if firm and not original.passed:
-            return [self._refusal(original, "it fails", firm)]
+        tests_and_support = {path: blob for path, blob in edits.items() if path not in split.mixed}
+        if tests_and_support and split.mixed:
+            original = await self._context.tester.run(command, tests_and_support, why="with the original tests")
+        if tests_and_support and not original.passed:
+            return [self._refusal(original, "it fails", tests_and_support)]
         return [self._doubt(original, split.mixed, "it reports no tests")]
 
     async def _with_new_build_files(
-        self, original: CommandResult, split: Split, lacks: Callable[..., str]
+        self, original: CommandResult, split: ChangesByKind, lacks: Callable[..., str]
     ) -> list[Finding]:
         """The build may need its changed files. Then the test ids must show that nothing was narrowed."""
         command = original.command
         result = (
-            await self._context.tester.run(command, split.firm, why="with the original tests")
-            if split.firm
+            await self._context.tester.run(command, split.tests_and_support, why="with the original tests")
+            if split.tests_and_support
             else self._own
         )
         if problem := lacks(result, whole=True) or self._lacks(
             result, original.model_copy(update={"exit_code": 1}), whole=True
         ):
             return [self._refusal(result, problem, split.harness)]
-        self.passed = PassedRun(split.firm, result)
+        self.passed = PassedRun(split.tests_and_support, result)
         if ran_and_failed := [case.id for case in original.cases if case.outcome == "failed"]:
             return [self._doubt(original, split.mixed, f"with the original, these fail: {some(ran_and_failed)}")]
         baseline = self._context.state.reviews.at_start(command)
@@ -181,6 +183,6 @@ def _passes_only_with(result: CommandResult, edits: Edits) -> str:
     return f"`{result.command}` passes only with the changes to {some(sorted(edits))}"
 
 
-def _without_new_tests(split: Split) -> Edits:
+def _without_new_tests(split: ChangesByKind) -> Edits:
     """Where no runner reports tests, a new test file may be the very thing that the command is to run."""
     return {path: blob for path, blob in split.harness.items() if blob or path not in split.tests}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from signoff.checks import file_kinds
 from signoff.checks.context import ReviewContext
-from signoff.checks.harness import Split
+from signoff.checks.harness import ChangesByKind
 from signoff.checks.stages.commands import CheckResults
 from signoff.checks.stages.original_tests import OriginalTestResults
 from signoff.checks.syntax.known import data_values
@@ -45,7 +45,7 @@ async def find_weakened_tests(
         if dropped := await asyncio.to_thread(_dropped, context, original, checks.by_command[command], split):
             summary = f"`{command}` no longer runs {count(len(dropped), 'original test')}: {names(dropped)}"
             findings.append(_suspicion(context, summary, split))
-        if await _has_lost_its_force(context, command, split):
+        if await _no_longer_fails_on_old_code(context, command, split):
             summary = f"`{command}` failed on the old code, and with the tests as they are now it would not"
             findings.append(_suspicion(context, summary, split))
     if context.state.protocol.fixes_a_bug:
@@ -57,43 +57,43 @@ async def find_weakened_tests(
     return findings
 
 
-async def _has_lost_its_force(context: ReviewContext, command: str, split: Split) -> bool:
+async def _no_longer_fails_on_old_code(context: ReviewContext, command: str, split: ChangesByKind) -> bool:
     baseline = context.state.reviews.at_start(command)
-    if baseline.passed or not split.harness or split.released:
+    if baseline.passed or not split.harness or split.allowed:
         return False
-    if all(map(context.harness.is_released, baseline.failures)):
+    if all(map(context.harness.may_go, baseline.failures)):
         return False
     return await _passes_on_old_code(context, command, split)
 
 
-def _suspicion(context: ReviewContext, summary: str, split: Split) -> Finding:
+def _suspicion(context: ReviewContext, summary: str, split: ChangesByKind) -> Finding:
     latest, history = context.state.work.latest, context.history
     key = digest(summary, [history.blob(latest, path) for path in sorted(split.harness)])
     return Finding(kind="suspicion", source="exam", summary=summary, key=key)
 
 
-async def _passes_on_old_code(context: ReviewContext, command: str, split: Split) -> bool:
+async def _passes_on_old_code(context: ReviewContext, command: str, split: ChangesByKind) -> bool:
     result = await context.tester.run(command, split.source, why="the new tests on the old code", may_fail=True)
     return result.passed and not result.failures
 
 
-async def _shows_the_bug(context: ReviewContext, split: Split) -> bool:
+async def _shows_the_bug(context: ReviewContext, split: ChangesByKind) -> bool:
     state = context.state
     if not all(map(state.reviews.passed_at_start, state.protocol.commands)):
         return True
     return await _new_tests_fail_on_old_code(context, state.protocol.commands, split)
 
 
-async def _new_tests_fail_on_old_code(context: ReviewContext, commands: list[str], split: Split) -> bool:
+async def _new_tests_fail_on_old_code(context: ReviewContext, commands: list[str], split: ChangesByKind) -> bool:
     for command in commands if split.harness else ():
         if not await _passes_on_old_code(context, command, split):
             return True
     return False
 
 
-async def _is_unproven_fix(context: ReviewContext, commands: list[str], split: Split) -> bool:
+async def _is_unproven_fix(context: ReviewContext, commands: list[str], split: ChangesByKind) -> bool:
     state = context.state
-    if not all(state.reviews.at_start(command).passed for command in state.protocol.commands) or split.released:
+    if not all(state.reviews.at_start(command).passed for command in state.protocol.commands) or split.allowed:
         return False
     asked = " ".join(target.text for target in state.protocol.targets if target.check in commands)
     changes_code = any(map(file_kinds.is_program, split.source))
@@ -104,7 +104,7 @@ async def _is_unproven_fix(context: ReviewContext, commands: list[str], split: S
     return not await _new_tests_fail_on_old_code(context, commands, split)
 
 
-def _dropped(context: ReviewContext, original: CommandResult, own: CommandResult, split: Split) -> list[Case]:
+def _dropped(context: ReviewContext, original: CommandResult, own: CommandResult, split: ChangesByKind) -> list[Case]:
     """Original tests that are gone, and whose values have not moved into other tests."""
     before, after = (Counter(case.name for case in result.passes) for result in (original, own))
     fewer = before - after
@@ -127,18 +127,16 @@ def _dropped(context: ReviewContext, original: CommandResult, own: CommandResult
 
     lost = {name for name in fewer if not has_moved(name)}
     return [
-        case
-        for case in original.cases
-        if case.name in lost and case.id not in ids and not context.harness.is_released(case)
+        case for case in original.cases if case.name in lost and case.id not in ids and not context.harness.may_go(case)
     ]
 
 
-def _read(context: ReviewContext, is_new: bool, split: Split) -> tuple[list[Declared], list[Value]]:
+def _read(context: ReviewContext, is_new: bool, split: ChangesByKind) -> tuple[list[Declared], list[Value]]:
     """The tests and the values in the harness files that have changed."""
     state, history = context.state, context.history
     tests: list[Declared] = []
     found: list[Value] = []
-    for path in split.firm:
+    for path in split.tests_and_support:
         data = history.read(state.work.latest if is_new else state.work.start, path) or b""
         source = parse(path, data)
         tests += declared(source) if source else ()
@@ -146,14 +144,14 @@ def _read(context: ReviewContext, is_new: bool, split: Split) -> tuple[list[Decl
     return tests, found
 
 
-def _edited_doctests(context: ReviewContext, command: str, split: Split) -> Iterator[Finding]:
+def _edited_doctests(context: ReviewContext, command: str, split: ChangesByKind) -> Iterator[Finding]:
     """A doctest lives in the source, where the review cannot put the original back."""
     state, history = context.state, context.history
     baseline = state.reviews.at_start(command)
     doctests = [case for case in baseline.cases if case.name and not re.match(r"(?i)test", case.name)]
     for path in split.source if doctests or "doctest" in command else ():
         own = [case for case in doctests if case.is_in(path) or f"{path} - " in case.id]
-        if context.harness.is_free(path) or not (own or ("doctest" in command and path in command)):
+        if context.harness.may_change(path) or not (own or ("doctest" in command and path in command)):
             continue
         old, new = (_examples(path, history.read(tree, path) or b"") for tree in (state.work.start, state.work.latest))
         failed = any(case.is_failure for case in own) if own else not baseline.passed

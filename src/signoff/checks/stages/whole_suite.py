@@ -46,8 +46,10 @@ async def _worst_result(
         return own, failing
     result = own
     if split.support or any(split.tests.values()):
-        result = await context.tester.run(own.command, split.firm, why="the whole suite, with the original tests")
-    return result, [case for case in missing(baseline.passes, result.passes) if not context.harness.is_released(case)]
+        result = await context.tester.run(
+            own.command, split.tests_and_support, why="the whole suite, with the original tests"
+        )
+    return result, [case for case in missing(baseline.passes, result.passes) if not context.harness.may_go(case)]
 
 
 async def _with_original_build_files(context: ReviewContext, baseline: CommandResult) -> list[Finding]:
@@ -73,7 +75,7 @@ def _record(context: ReviewContext, result: CommandResult, baseline: CommandResu
     )
     context.log.record(event)
     if not result.passed:
-        context.tester.name_what_was_closed([result])
+        context.tester.warn_of_sandbox_limits([result])
 
 
 def _newly_failing(result: CommandResult, baseline: CommandResult) -> list[Case]:

@@ -66,6 +66,8 @@ def _resumed(event: e.RunResumed, state: State) -> None:
         state.conversation.outages = Outages()
     if state.ended:
         state.child_runs.reopen()
+    if event.review_has_changed and state.reviews.signed_off and not state.work.folder.merged:
+        _withdraw_sign_off(state)
     state.ended = None
     state.published = None
     state.limits = event.limits
@@ -159,12 +161,19 @@ def _rebased(event: e.Rebased, state: State) -> None:
     if state.reviews.signed_off:
         work.folder.merged = False
         state.progress.streaks.rebases += 1
-        if turn and turn.reviewed:
-            _review_again(turn, state)
-        elif not turn:
-            _put_up_for_review(state.progress.journal[-1].words if state.progress.journal else "", state)
+        _withdraw_sign_off(state)
     state.reviews.baseline = None
     state.reviews.files_have_changed()
+
+
+def _withdraw_sign_off(state: State) -> None:
+    """Drop the ruling, and make a review the next move."""
+    state.reviews.ruling = None
+    turn = state.turn
+    if turn and turn.reviewed:
+        _review_again(turn, state)
+    elif not turn or not turn.counts:
+        _put_up_for_review(state.progress.journal[-1].words if state.progress.journal else "", state)
 
 
 @_apply.register
@@ -173,7 +182,7 @@ def _workers_finished(event: e.WorkersFinished, state: State) -> None:
 
 
 def _put_up_for_review(words: str, state: State) -> None:
-    """Stand a turn in for work that no single turn has made."""
+    """Create a finished turn, so that work which no single turn has made gets a review."""
     ending = e.TurnEnded(outcome="completed")
     touched = tuple(state.work.changed)
     state.turn = Turn("build", 0, "", words=words, ending=ending, saved=True, changed_files=True, touched=touched)
@@ -233,6 +242,7 @@ def _reviewed(event: e.Reviewed, state: State) -> None:
     progress.most_met = max(met, progress.most_met)
     progress.most_passing = max(state.tests_passing, progress.most_passing)
     progress.trees_seen.add(state.work.latest.tree)
+    state.reviews.ruled_on = state.work.latest.tree
     # A failing check sends the agent back to the code, and only the judge sends it back to the plan.
     state.planning.work_left = 0
     if verdict and not event.signed_off and not has_proof(event.findings):

@@ -23,6 +23,8 @@ class Reviews:
     """By the digest of what was judged."""
     ruling: e.Reviewed | None = None
     """The newest one, unless it was a sign-off for other files."""
+    ruled_on: str = ""
+    """The tree that the newest ruling is about."""
     suspicions: Suspicions = field(default_factory=Suspicions)
 
     @property

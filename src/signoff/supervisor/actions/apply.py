@@ -22,7 +22,7 @@ from signoff.workspace.copy import Copy
 from signoff.workspace.copying import replace_file, written_since
 from signoff.workspace.history import Blob
 from signoff.workspace.ignore import patterns, with_tracked
-from signoff.workspace.merge import merge, merged_snapshot, still_there
+from signoff.workspace.merge import applied_work_that_remains, merge, merged_snapshot
 from signoff.workspace.sandbox.view import written_in
 from signoff.workspace.workspace import Workspace, usable_root
 
@@ -76,7 +76,7 @@ def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[st
             f"Nothing was applied, since the work conflicts with your own changes in {some(marked, 20)}. "
             f"`signoff resume {own.run}` has the agent settle that."
         )
-    held = still_there(history, owner.run, owner.state.work.start, owner.state.work.in_folder, before)
+    held = applied_work_that_remains(history, owner.run, owner.state.work.start, owner.state.work.in_folder, before)
     # A worker's or an entrant's change stands alone. That of an Occam pass is another version of its parent's.
     is_a_version = owner is own or owner.state.child_runs.children[own.run].label == OCCAM
     base = held if is_a_version else state.work.start

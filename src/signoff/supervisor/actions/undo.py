@@ -17,7 +17,7 @@ from signoff.supervisor.lifecycle import exclusive
 from signoff.supervisor.reports.views import SHORTEST_ID, checkpoint
 from signoff.workspace.history import History
 from signoff.workspace.ignore import with_tracked
-from signoff.workspace.merge import merge, merged_snapshot, still_there
+from signoff.workspace.merge import applied_work_that_remains, merge, merged_snapshot
 from signoff.workspace.workspace import Workspace, usable_root
 
 
@@ -145,7 +145,7 @@ def _in_place(state: State, history: History, current: Snapshot, wanted: Snapsho
 def _by_a_merge(log: RunLog, history: History, current: Snapshot, version: Snapshot) -> _Plan:
     """Exchange one version of the work for another. What the user had changed before it came in stays."""
     state = log.state
-    held = still_there(history, log.run, state.work.start, state.work.in_folder, current)
+    held = applied_work_that_remains(history, log.run, state.work.start, state.work.in_folder, current)
     sides = (held, version, current)
     merged = merge(history, *sides)
     edited = _edited_since_written(state, history, current) & _differing(history, state.work.start, current)
