@@ -11,12 +11,12 @@ check: lint
 
 test: setup
 	$(MAKE) --jobs 3 lint tools
-	$(BIN)/pytest -q -n 3 $(ARGS)
+	$(BIN)/pytest -q -n 3 --dist worksteal $(ARGS)
 
 # Branch coverage, with the processes that the tests start.
 coverage: tools
 	$(BIN)/coverage erase
-	$(BIN)/coverage run -m pytest -q -n 3 $(ARGS)
+	$(BIN)/coverage run -m pytest -q -n 3 --dist worksteal $(ARGS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
