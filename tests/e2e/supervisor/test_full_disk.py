@@ -123,7 +123,8 @@ def test_prune_deletes_a_long_log_from_a_full_disk_and_keeps_the_other_runs(rig,
     rig.agent(MEND)
     kept = disk.run("--no-judge").ended("done")["run"]
     script = f"from test_full_disk import *; print(store_a_long_run({str(disk.project)!r}))"
-    long = disk.shell(f"cd {shlex.quote(str(REPOSITORY / 'tests'))}; python -c {shlex.quote(script)}").out.strip()
+    folders = shlex.quote(f"{REPOSITORY / 'tests'}:{Path(__file__).parent}")
+    long = disk.shell(f"PYTHONPATH={folders} python -c {shlex.quote(script)}").out.strip()
     # The last process to close the log deletes the files beside it, for which there is then no room.
     close = "import sqlite3; log = sqlite3.connect('log.sqlite'); log.execute('PRAGMA table_list'); log.close()"
     disk.shell(f"cd {disk.state}; python -c {shlex.quote(close)}; {disk.fill}")
