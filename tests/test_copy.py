@@ -168,7 +168,8 @@ def test_ignored_folders_and_caches_can_be_used_and_cost_the_user_nothing(rig, o
     rig.protocol.write_text(protocol(QUICK_CHECK if overlays == "none" else f"{QUICK_CHECK} && {builds}"))
     before = picture(rig.project)
     plant = "mkdir -p ~/.cache/tool; echo planted > ~/.cache/tool/hook.sh; cat ~/.cache/tool/hook.sh"
-    rig.agent([f"cat build/7.txt; echo; {plant}; git clean -fdxq; ls build | wc -l; mkdir dist", MEND])
+    clean = "git clean -fdxq; ls build 2>/dev/null | wc -l; mkdir dist"
+    rig.agent([f"cat build/7.txt; echo; {plant}; {clean}", MEND])
     rig.run().ended("done", turns=1)
     assert "mine\nplanted\n" in rig.tool_results
     assert "\n0\n" in rig.tool_results
