@@ -18,6 +18,7 @@ def system_of(request):
     return content if isinstance(content, str) else content[0]["text"]
 
 
+@pytest.mark.thorough("opencode")
 def test_a_choice_survives_a_backup_model_and_a_resume_and_can_be_changed_in_mid_run(rig, engine):
     def agent(request):
         if request.model == "agent":

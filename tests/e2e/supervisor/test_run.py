@@ -178,6 +178,7 @@ def test_a_second_run_is_refused_in_the_same_folder_and_in_one_inside_it(rig, pa
     finish(first).ended("done")
 
 
+@pytest.mark.thorough("opencode")
 def test_an_exhausted_run_goes_on_in_its_session_with_a_larger_budget(rig, engine):
     rig.agent(Words("I remember the word kumquat."), MEND)
     outcome = rig.run("--max-turns", "1", engine=engine)

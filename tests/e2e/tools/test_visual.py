@@ -71,6 +71,7 @@ def test_a_missing_browser_is_named_and_counts_as_a_failed_test(home, tmp_path):
     assert [case.outcome for case in probe.cases(result.output, "", [], [])] == ["failed"]
 
 
+@pytest.mark.thorough
 def test_a_port_that_is_taken_is_not_mistaken_for_the_server(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as other:
         plan = planned(tmp_path, server="sleep 600", url=f"http://127.0.0.1:{other.getsockname()[1]}")
@@ -116,6 +117,7 @@ def test_a_page_is_taken_at_rest_and_a_broken_one_not_at_all(tmp_path):
     assert re.search(r"ERR_EMPTY_RESPONSE at \S+/silent$", silent.problem)
 
 
+@pytest.mark.thorough
 def test_our_own_dashboard(rig):
     token = "made-up-token-" + "0" * 32
     write_files(rig.home / "signoff/state", {"dashboard-token": token})

@@ -141,6 +141,7 @@ def review_the_run(rig, page):
     assert (rig.read("slug.py"), "assert True" in rig.read("tests/test_slug.py")) == (BROKEN, True)
 
 
+@pytest.mark.thorough
 def test_on_a_phone_a_run_is_steered_and_survives_a_killed_server(rig):
     changed = TESTS + "# corrected\n"
 

@@ -142,6 +142,7 @@ def test_three_issues_end_as_two_pull_requests_and_one_explained_skip(rig, track
     assert tracker.call("GET", f"issues/{rewrite}")["state"] == "open"
 
 
+@pytest.mark.thorough
 def test_a_crash_doubles_nothing_and_commits_build_on_each_other(rig, tracker):
     def forget_the_handover():
         """As if the process had died after its last request."""

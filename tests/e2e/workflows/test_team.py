@@ -75,6 +75,7 @@ class Machine:
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.thorough
 def test_thirty_runs_end_exactly_once_though_one_worker_is_killed_and_one_paused(rig, url, home, monkeypatch):
     def agent(request):
         """The first two runs have a second turn, in which they wait for their machine's fate."""
