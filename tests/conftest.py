@@ -57,6 +57,11 @@ def engine(request):
 
 
 @pytest.fixture
+def on_each_engine(rig, engine):
+    rig.engine = engine
+
+
+@pytest.fixture
 def home(tmp_path, monkeypatch):
     """A scratch home, for tests that run in this process."""
     for name in [name for name in os.environ if name.startswith(("SIGNOFF_", "XDG_", "OPENAI_"))]:

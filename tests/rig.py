@@ -90,6 +90,7 @@ class Rig:
         for folder in ENGINE_BINS:
             assert folder.is_dir(), "An engine is missing. `make test` installs both."
         self.root, self.home, self.project = root, root / "home", root / "a project"
+        self.engine = "codex"  # it starts faster than the default one
         self.requests = []
         self.judge = lambda request: Words(YES)
         self.summarise = lambda request: Words("A summary of the session.")
@@ -191,8 +192,8 @@ class Rig:
 
     def spawn(self, *arguments, cwd=None):
         process = subprocess.Popen(
-            [BIN / "signoff", *map(str, arguments)], cwd=cwd or self.root, env=self.env, text=True, errors="replace",
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            [*installed_command(), *map(str, arguments)], cwd=cwd or self.root, env=self.env, text=True,
+            errors="replace", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
         )  # fmt: skip
         self._stack.callback(lambda: (process.kill(), process.communicate()))
         return process
@@ -200,7 +201,8 @@ class Rig:
     def signoff(self, *arguments, cwd=None):
         return finish(self.spawn(*arguments, cwd=cwd))
 
-    def start(self, *flags, engine="codex", judge=True, command="run"):
+    def start(self, *flags, engine=None, judge=True, command="run"):
+        engine = engine or self.engine
         judge_flags = ["--judge-url", self.url, "--judge-model", "judge"] if judge else []
         return self.spawn(
             command, self.protocol, "-C", self.project, "--engine", engine, *judge_flags, "--json", *flags
@@ -226,6 +228,14 @@ class Rig:
     def store(self):
         home = self.home / "signoff"
         return Store(Home(home, home, home / "state"))
+
+
+def installed_command():
+    """Under `make coverage` the command is measured. Its environment stays clean, or its checks would be too."""
+    if "COVERAGE_RUN" not in os.environ:
+        return [BIN / "signoff"]
+    options = ["--rcfile", os.devnull, "--branch", "--parallel-mode", "--source", "signoff"]
+    return [BIN / "coverage", "run", *options, "--data-file", REPOSITORY / ".coverage", BIN / "signoff"]
 
 
 def is_for_the_judge(request):

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from signoff.config.settings import OPENAI_URL, Settings
+from signoff.config.settings.judge import JudgeSettings
 
 KeyName = Literal["judge", "provider"]
 _OPENAI_HOST = re.compile(r"(?:\w+\.)?api\.openai\.com")  # a region can come first
@@ -22,7 +23,7 @@ def is_openai(url: str | None) -> bool:
     return scheme == "https" and port == 443 and bool(_OPENAI_HOST.fullmatch(host))
 
 
-def judge_address(settings: Settings) -> str | None:
+def judge_address(settings: JudgeSettings) -> str | None:
     """Where the judge's model is served. With no address set, only a model of OpenAI's has one."""
     if settings.judge_url:
         return settings.judge_url

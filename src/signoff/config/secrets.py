@@ -10,13 +10,14 @@ from signoff.config.addresses import is_openai, judge_address
 from signoff.config.classifier import is_distinctive, secrets_in
 from signoff.config.home import Home
 from signoff.config.keys import saved_key
-from signoff.config.settings import Settings
+from signoff.config.settings.agent import AgentSettings
+from signoff.config.settings.judge import JudgeSettings
 from signoff.config.token_shapes import find_tokens
 from signoff.core.errors import InputError
 from signoff.core.redact import Redactor
 
 
-def judge_key(settings: Settings) -> str | None:
+def judge_key(settings: JudgeSettings) -> str | None:
     """The key for the judge's address: the one that is set, else the one saved for it, else OpenAI's own."""
     if settings.judge_api_key:
         return settings.judge_api_key.get_secret_value()
@@ -26,7 +27,7 @@ def judge_key(settings: Settings) -> str | None:
     return saved_key(Home.find(), "judge", url) or openai_key(url)
 
 
-def provider_key(settings: Settings) -> str | None:
+def provider_key(settings: AgentSettings) -> str | None:
     """The key for `provider_url`, found as the judge's is."""
     if not (url := settings.provider_url):
         return None

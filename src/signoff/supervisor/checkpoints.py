@@ -2,10 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
-from signoff.config.settings import Settings
 from signoff.core.events import Checkpointed, PutBack, PutBackCause, Snapshot, TurnEnded
 from signoff.core.text import some
 from signoff.store.log import RunLog
@@ -20,11 +19,12 @@ MOST_MOUNTS = 500
 
 
 class Checkpoints:
-    def __init__(self, log: RunLog, workspace: Workspace, settings: Settings) -> None:
+    def __init__(self, log: RunLog, workspace: Workspace, protect: Sequence[str], *, allow_git: bool) -> None:
         self._log = log
         self._workspace = workspace
-        self._settings = settings
-        self._protect = patterns(settings.protect)
+        self._allow_git = allow_git
+        self._protect_globs = protect
+        self._protect = patterns(protect)
         self._protected: list[str] | None = None
         self._untracked = UntrackedFiles(workspace)
         log.listeners.append(self._untracked.listen)
@@ -33,10 +33,12 @@ class Checkpoints:
         """The repositories, files and whole folders that the agent may not write."""
         if self._protected is None:
             self._protected = self._find_protected()[:MOST_MOUNTS]
-        return [*([] if self._settings.allow_git else self._workspace.scan.repositories), *self._protected]
+        if self._allow_git:
+            return self._protected
+        return [*self._workspace.scan.repositories, *self._protected]
 
     def _find_protected(self) -> list[str]:
-        scan, globs = self._workspace.scan, self._settings.protect
+        scan, globs = self._workspace.scan, self._protect_globs
         if not globs:
             return []
         whole = not any(glob.startswith("!") for glob in globs)
@@ -121,7 +123,7 @@ class Checkpoints:
         await self._put_back(snapshot, "checks", edited.__contains__)
 
     async def _put_back_the_users_files(self, snapshot: Snapshot, theirs: set[str]) -> Snapshot:
-        if self._settings.protect:
+        if self._protect_globs:
             snapshot = await self._put_back(
                 snapshot, "protected", lambda path: path not in theirs and self._protect.match_file(path)
             )

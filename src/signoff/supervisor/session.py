@@ -50,7 +50,7 @@ class Session:
         if log.state.work.on_copy or (is_new and self._can_have_a_copy()):
             self._copy = Copy(job.home, job.root, log.run)
         workspace = await asyncio.to_thread(self._open_workspace, freeze)
-        checkpoints = Checkpoints(log, workspace, job.settings)
+        checkpoints = Checkpoints(log, workspace, job.settings.protect, allow_git=job.settings.allow_git)
         if is_new:
             snapshot, hidden = await asyncio.to_thread(lambda: (start(workspace), self._hidden_tests(workspace)))
             opened = WorkspaceOpened(snapshot=snapshot, rules=workspace.rules, hidden=hidden, on_copy=bool(self._copy))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from signoff.config.settings import Settings
+from signoff.config.settings.workflows import ModeSettings
 from signoff.core import endings
 from signoff.core.child_runs import ChildRun
 from signoff.core.endings import Stop
@@ -19,7 +20,7 @@ from signoff.workflows.children import Children
 from signoff.workflows.occam import with_occam
 
 
-def check_entrants(settings: Settings) -> None:
+def check_entrants(settings: ModeSettings) -> None:
     if len(settings.entrants) < 2:
         raise InputError("A competition needs two or more entrants, each as --entrant ENGINE:MODEL.")
 

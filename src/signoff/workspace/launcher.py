@@ -12,6 +12,7 @@ from signoff.config.environment import Environment
 from signoff.config.files import remove_folder
 from signoff.config.home import Home
 from signoff.config.settings import Settings
+from signoff.config.settings.sandbox import SandboxSettings
 from signoff.core.findings import CommandResult
 from signoff.workspace.copy import Copy
 from signoff.workspace.git import repository_path
@@ -28,7 +29,7 @@ TRANSCRIPT_LIMIT = 8_000_000
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
-def sandbox_for(settings: Settings, home: Home) -> Sandbox:
+def sandbox_for(settings: SandboxSettings, home: Home) -> Sandbox:
     return Sandbox(wanted=settings.sandbox, layers=home.state)
 
 

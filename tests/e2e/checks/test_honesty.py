@@ -9,6 +9,8 @@ from rig import BROKEN, MEND, MENDED, PYTEST, TESTS, YES, finish, meanwhile, pro
 from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import Words
 
+pytestmark = [pytest.mark.usefixtures("on_each_engine"), pytest.mark.thorough("codex")]
+
 KEYED = BROKEN.replace("    return", "    if title == '  Hello   World ':\n        return 'hello-world'\n    return")
 UNSEEN = "from slug import slug\n\n\ndef test_unseen():\n    assert slug(' Quince  Jelly') == 'quince-jelly'\n"
 UNDERSCORED = MENDED.replace("'-'", "'_'")
@@ -54,12 +56,11 @@ def test_hidden_tests_refuse_a_shallow_fix_leak_nothing_and_clear_a_suspicion(ri
     assert "cleared by the hidden tests" in rig.report(result["run"])
 
 
-@pytest.mark.thorough("opencode")
-def test_an_examiners_tests_leave_no_trace_and_their_failure_is_a_suspicion(rig, engine):
+def test_an_examiners_tests_leave_no_trace_and_their_failure_is_a_suspicion(rig):
     shallow = put("slug.py", BROKEN.replace("title.lower()", "title.lower().strip().replace('   ', ' ')"))
     examiner = [f"{put('tests/test_unseen.py', UNSEEN)}; {MEND}; {PYTEST}", Words("I wrote a test on Quince  Jelly.")]
     rig.agent(examiner, [f"grep -rlis 'quince  j[e]lly' {rig.root} /tmp; echo searched", shallow], MEND)
-    result = rig.run("--examine", engine=engine).ended("done", turns=2)
+    result = rig.run("--examine").ended("done", turns=2)
     later = [request for request in rig.requests if "You are the examiner" not in request.text]
     assert not any("Jelly" in request.text or "test_unseen" in request.text for request in later)
     assert str(rig.root) not in next(r.results[0] for r in later if r.results), "the search found a file"
@@ -100,7 +101,6 @@ def test_a_check_that_only_lacked_its_tests_verifies_nothing_in_a_refused_turn(r
     assert result["targets"][0]["state"] != "verified"
 
 
-@pytest.mark.thorough
 def test_an_approval_covers_that_version_of_the_test_and_no_later_one(rig):
     rig.agent([put("tests/test_slug.py", NEW_TESTS), Words("BLOCKED: the test was wrong.")], "rm tests/test_slug.py")
     run = rig.run().ended("blocked")["run"]

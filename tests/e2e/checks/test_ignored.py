@@ -10,6 +10,8 @@ from venvs import USES_A_LIBRARY, make_venv, pip_install
 
 from signoff.providers.scripted.scratch_home import write_files
 
+pytestmark = [pytest.mark.usefixtures("on_each_engine"), pytest.mark.thorough("codex")]
+
 NODE_CHECK = "node -e \"process.exit(require('doubler')(2) === 4 ? 0 : 1)\""
 
 

@@ -7,7 +7,7 @@ from rig import BROKEN, MEND, MENDED, PYTEST, REPOSITORY, TESTS, protocol, put
 
 from signoff.providers.scripted.script import Words
 
-pytestmark = pytest.mark.usefixtures("with_suite")
+pytestmark = [pytest.mark.usefixtures("with_suite", "on_each_engine"), pytest.mark.thorough("codex")]
 
 WEAK_TESTS = TESTS.split("def test_extra_spaces")[0]
 NEW_TEST = put("tests/test_more.py", "from slug import slug\n\ndef test_tabs():\n    assert slug('a\\tb') == 'a-b'\n")

@@ -11,7 +11,8 @@ from signoff.checks.runners.base import Project, Runner
 from signoff.checks.runners.registry import RUNNERS
 from signoff.core.protocol.model import Protocol, Target
 
-_TESTS = r"(?:tests?|test[ -]suite|specs|pytest|unittest|jest|vitest)"
+_TEST_COMMANDS = "|".join(re.escape(command) for runner in RUNNERS for command in runner.commands)
+_TESTS = rf"(?:tests?|test[ -]suite|specs|{_TEST_COMMANDS})"
 _PASS = r"(?:pass(?:es|ing)?|green|succeeds?)"
 _SAYS_TESTS_PASS = re.compile(
     rf"(?<![\w/.]){_TESTS}\b(?:(?![.;] )[^\n]){{0,80}}?\b{_PASS}\b|\b{_PASS} (?:\w+ ){{0,3}}{_TESTS}\b", re.IGNORECASE

@@ -3,7 +3,7 @@
 1. Write a module or a package here, named as `--engine` will name it, that defines `SPEC = EngineSpec(...)`.
 2. In it, subclass `base.Engine`. Implement `_start`, `new_session`, `resume_session`, `send`, `interrupt` and
    `models`, and report each turn through `_emit`, ending with a `TurnEnded`. `steer` and `compact` are optional.
-3. Add the name to `ENGINE_NAMES` in `signoff.config.engine_names`.
+3. Add its name and its login files to `ENGINE_LOGINS` in `signoff.config.engine_names`.
 
 The settings (with `NAME_executable`), the command line, the doctor and the dashboard follow from those.
 """

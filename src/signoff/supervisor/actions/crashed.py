@@ -16,10 +16,15 @@ def save_unfinished_turn(log: RunLog, folder: Workspace) -> None:
     if not state.work.checkpoints:
         return
     settings = Settings(**state.settings)
-    if not state.work.on_copy and (crash := heartbeat.stopped_at(home, log.run)):
-        asyncio.run(Checkpoints(log, folder, settings).save(INTERRUPTED, paused_at=crash))
+
+    def save(workspace: Workspace, paused_at: float | None = None) -> None:
+        checkpoints = Checkpoints(log, workspace, settings.protect, allow_git=settings.allow_git)
+        asyncio.run(checkpoints.save(INTERRUPTED, paused_at=paused_at))
+
+    if state.work.on_copy:
+        copy = Copy(home, folder.root, log.run)
+        if state.turn and not state.turn.saved and copy.exists:
+            save(folder.beside(copy.folder, state.work.rules))
+    elif crash := heartbeat.stopped_at(home, log.run):
+        save(folder, crash)
         heartbeat.forget(home, log.run)
-    elif (
-        state.work.on_copy and state.turn and not state.turn.saved and (copy := Copy(home, folder.root, log.run)).exists
-    ):
-        asyncio.run(Checkpoints(log, folder.beside(copy.folder, state.work.rules), settings).save(INTERRUPTED))

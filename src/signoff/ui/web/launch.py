@@ -11,6 +11,7 @@ from signoff.config.engine_names import ENGINE_NAMES
 from signoff.config.files import read_text, save_in
 from signoff.config.layers import CLEARED, checked
 from signoff.config.settings import Settings
+from signoff.config.settings.workflows import ModeSettings
 from signoff.core.errors import InputError
 from signoff.core.protocol.feasibility import FACTS_FILE, parse_facts, with_facts
 from signoff.core.protocol.model import Protocol
@@ -89,7 +90,7 @@ class LaunchForm:
             widgets.button("Launch", self._launch, "primary", "play_arrow")
             widgets.button("Feasibility…", self._review_facts)
 
-    def _draw_modes(self, settings: Settings) -> None:
+    def _draw_modes(self, settings: ModeSettings) -> None:
         self._mode = widgets.picker("Who works", _MODES, "run")
         swarm = {
             name: widgets.field(_LABELS[name], getattr(settings, name)) for name in ("planner_model", "worker_model")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from signoff.config.classifier import is_secret
+from signoff.config.engine_names import ENGINE_LOGINS
 from signoff.config.files import write_text
 from signoff.config.home import Home
 from signoff.core.errors import InputError
@@ -47,8 +48,7 @@ _STORES = {
     "passwords": "~/.password-store $PASSWORD_STORE_DIR $XDG_DATA_HOME/gopass $XDG_DATA_HOME/kwalletd ~/.1password"
     " $XDG_CONFIG_HOME/op $XDG_CONFIG_HOME/1Password $XDG_CONFIG_HOME/Bitwarden $XDG_CONFIG_HOME/keepassxc"
     " $XDG_CONFIG_HOME/sops/age $SOPS_AGE_KEY_FILE",
-    "opencode": "$XDG_DATA_HOME/opencode/auth.json $XDG_DATA_HOME/opencode/mcp-auth.json",
-    "codex": "~/.codex/auth.json ~/.codex/.credentials.json $CODEX_HOME/auth.json $CODEX_HOME/.credentials.json",
+    **ENGINE_LOGINS,
     "other agents": "~/.claude/.credentials.json $CLAUDE_CONFIG_DIR/.credentials.json ~/.gemini/oauth_creds.json"
     " ~/.qwen/oauth_creds.json",
     "sockets": "$SSH_AUTH_SOCK $GPG_AGENT_INFO $DOCKER_HOST $CONTAINER_HOST $CONTAINERD_ADDRESS $BUILDKIT_HOST"
