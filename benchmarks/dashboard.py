@@ -18,7 +18,7 @@ from signoff.core.findings import CommandResult
 from signoff.core.limits import Limits
 from signoff.core.protocol.model import protocol_from_goal
 from signoff.core.redact import Redactor
-from signoff.core.ruling import rule_on
+from signoff.core.ruling import Observed, rule_on
 from signoff.store.log import RunLog, Store
 
 ROUNDS = 9
@@ -45,7 +45,7 @@ def made_up_run(rig: Rig, store: Store, turns: int, calls: int) -> RunLog:
         log.record(e.TurnEnded(outcome="completed"))
         log.record(e.Checkpointed(snapshot=e.Snapshot(id=str(turn), tree=str(turn)), touched=("a.py",)))
         log.record(e.CommandRan(result=result))
-        log.record(rule_on(log.state, [], None, {}))
+        log.record(rule_on(log.state, Observed(), None))
     return log
 
 

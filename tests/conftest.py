@@ -36,6 +36,7 @@ def rig(tmp_path):
         made.lighten_opencode()
         made.env["SIGNOFF_RESEARCH"] = "false"  # its server takes a second to start, in every run
         made.env["SIGNOFF_WHOLE_SUITE"] = "false"  # and so do two more runs of pytest
+        made.env["SIGNOFF_MUTATION_TIME"] = "0s"  # and a run for each fault
         yield made
 
 

@@ -54,6 +54,7 @@ _STARTS_TESTS = re.compile(
 _CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|bats)$")
 _DATA = re.compile(r"\.(?:json|jsonl|csv|tsv|txt|ya?ml|xml|toml|out|html)$")
 _EXPECTATIONS = re.compile(r"cases|expected|golden|fixture|vectors|examples|answers|test", re.IGNORECASE)
+_HELPER = re.compile(r"helper|assert|support|testing|testkit|fixture|factories", re.IGNORECASE)
 _NOT_FOR_RUNNERS = ("poetry", "uv", "setuptools", "setuptools_scm", "flit", "bumpversion")
 
 
@@ -68,6 +69,23 @@ def kind_of(path: str, *, added: bool) -> Kind | None:
     if _TESTS.match_file(path) or _TEST_FOLDERS.match_file(path) or (is_example and not added):
         return "test" if _CODE.search(path) else "support"
     return None
+
+
+def may_be_source(path: str) -> bool:
+    """Whether only its name makes a file a test. Go and Rust go by the name themselves."""
+    in_a_test_folder = _TEST_FOLDERS.match_file(path) or _EXAMPLE_FOLDERS.match_file(path)
+    return not in_a_test_folder and not path.endswith((".go", ".rs"))
+
+
+def is_named_like_a_helper(path: str) -> bool:
+    return bool(_HELPER.search(path.rpartition("/")[2]))
+
+
+def helps_tests(path: str, code: bytes) -> bool:
+    """Whether a file with no test of its own looks like a part of the tests that import it."""
+    name = path.rpartition("/")[2]
+    is_named_so = is_named_like_a_helper(path) or re.search(r"util|common|base|data|cases|setup|mock", name)
+    return bool(is_named_so or re.search(rb"assert|expect|pytest|unittest|vitest|jest", code, re.IGNORECASE))
 
 
 def _shadows_a_runner(path: str) -> bool:

@@ -1,12 +1,15 @@
 """Sorts a change into source and harness, and knows the harness as it was."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from signoff.checks import file_kinds
 from signoff.checks.runners.console import is_screenshot
+from signoff.checks.syntax.names import imports, words_of
 from signoff.checks.syntax.tests import declared, split_inline_tests
 from signoff.checks.syntax.tree import Source, is_code, parse
 from signoff.core.findings import Case
@@ -34,11 +37,6 @@ class ChangesByKind:
     def harness(self) -> dict[str, Blob | None]:
         return self.tests_and_support | self.mixed
 
-    @property
-    def to_approve(self) -> list[str]:
-        """The changed harness files that a person must agree to. A test that is only added needs nobody's consent."""
-        return sorted(path for path, original in self.harness.items() if original or path not in self.tests)
-
     def with_settings_as_mixed(self) -> "ChangesByKind":
         settings = {path: blob for path, blob in self.support.items() if file_kinds.locates_source(path)}
         support = {path: blob for path, blob in self.support.items() if path not in settings}
@@ -51,6 +49,16 @@ class Harness:
         self._history = history
         self._may_change = patterns(may_change)
         self._split: tuple[object, ChangesByKind] | None = None
+        self._replaced: frozenset[str] = frozenset()
+
+    def with_originals(self, split: ChangesByKind, replaced: Collection[str]) -> "Harness":
+        """For one review, a harness with other originals. The tests with the `replaced` ids live on under new ones."""
+        self.split()
+        assert self._split
+        other = copy(self)
+        other._split = (self._split[0], split)
+        other._replaced = self._replaced.union(replaced)
+        return other
 
     def split(self) -> ChangesByKind:
         state = self._state
@@ -71,6 +79,8 @@ class Harness:
                 or self._kind_by_table(change)
                 or self._kind_by_use(change)
             )
+            if kind == "test" and self._is_source_named_like_a_test(path, change.old or change.new):
+                kind = None
             if kind and (self.may_change(path) or path in state.consent.accepted):
                 split.allowed.append(path)
             if not kind:
@@ -80,6 +90,24 @@ class Harness:
             elif kind != "mixed" or not self._is_harmless(path, original, change.new):
                 {"test": split.tests, "support": split.support, "mixed": split.mixed}[kind][path] = original
         return split
+
+    def _is_source_named_like_a_test(self, path: str, blob: Blob | None) -> bool:
+        """Whether a file such as `shop/ab_test.py` holds no test, and is imported as a module of the project."""
+        if not blob or not file_kinds.may_be_source(path):
+            return False
+        source = parse(path, self._history.content(blob))
+        if not source or any(declared(source)):
+            return False
+        work, module = self._state.work, PurePosixPath(path).stem
+        tree = work.start if self._history.blob(work.start, path) == blob else work.latest
+        importers = [
+            user
+            for user in self._history.search(tree, module)
+            if user != path and _imports(parse(user, self._history.read(tree, user)), module)
+        ]
+        if any(not file_kinds.kind_of(user, added=False) for user in importers):
+            return True
+        return bool(importers) and not file_kinds.helps_tests(path, source.data)
 
     def may_change(self, path: str) -> bool:
         return path in self._state.consent.freed or self._may_change.match_file(path)
@@ -116,9 +144,7 @@ class Harness:
             )
             if started:
                 return "mixed"
-        is_helper = file_kinds.is_program(path) and re.search(
-            r"helper|assert|support|testing|testkit|fixture|factories", name, re.IGNORECASE
-        )
+        is_helper = file_kinds.is_program(path) and file_kinds.is_named_like_a_helper(path)
         if (file_kinds.is_data(path) or is_helper) and name not in " ".join(
             target.text for target in state.protocol.targets
         ):
@@ -170,6 +196,8 @@ class Harness:
     def may_go(self, case: Case) -> bool:
         """Whether the user has allowed this test to change, and so to go."""
         allowed = self.split().allowed
+        if case.id in self._replaced:
+            return True
         if is_screenshot(case.id):
             return any(map(file_kinds.may_set_visuals, allowed))
         if case.file:
@@ -180,10 +208,15 @@ class Harness:
     @cached_property
     def original_blobs(self) -> dict[str, Blob]:
         """The tests at the start, and their data."""
+        source = self.split().source
         return {
             path: blob
             for path, blob in self._history.blobs(self._state.work.start).items()
-            if (file_kinds.kind_of(path, added=False) in ("test", "support") and not is_baseline(path))
+            if (
+                file_kinds.kind_of(path, added=False) in ("test", "support")
+                and not is_baseline(path)
+                and path not in source
+            )
             or path.endswith(".rs")
             or (file_kinds.is_data(path) and file_kinds.names_expectations(path))
         }
@@ -196,3 +229,8 @@ class Harness:
             if path not in files and is_code(path):
                 files[path] = self._history.content(blob)
         return files
+
+
+def _imports(source: Source | None, module: str) -> bool:
+    words = set(re.findall(r"\w+", module))
+    return source is not None and any(words <= words_of(statement) for statement in imports(source))

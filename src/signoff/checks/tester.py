@@ -1,18 +1,19 @@
 """Runs a check's command and reads its results by test, on the work itself or on an edited copy of it."""
 
-import asyncio
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
+from signoff.checks.early_runs import EarlyRuns
 from signoff.checks.metrics import Readings
-from signoff.checks.runners.probe import Probe
+from signoff.checks.observe import observe
+from signoff.checks.offline import OfflineRuns
+from signoff.checks.runners.base import Focus
 from signoff.checks.runners.selection import command_for_files
-from signoff.config.files import remove_folder
 from signoff.core.events import CheckStarted, CommandRan
-from signoff.core.findings import CommandResult, Finding
-from signoff.core.text import clip, digest, one_line
+from signoff.core.findings import Case, CommandResult, Finding
+from signoff.core.text import digest, one_line
 from signoff.store.log import RunLog
 from signoff.workspace.history import Edits
 from signoff.workspace.launcher import TRANSCRIPT_LIMIT, CommandLauncher
@@ -21,7 +22,6 @@ from signoff.workspace.sandbox.policy import Policy
 from signoff.workspace.trial_copy import Reverts, TrialCopy
 from signoff.workspace.workspace import Workspace
 
-OUTPUT_LIMIT = 16_000
 _CACHED_RESULTS = 16
 
 
@@ -52,7 +52,20 @@ class Tester:
         self._trial_copy = trial_copy
         self._restorer = restorer
         self._junit = junit
+        self.offline = OfflineRuns(log.state, workspace, launcher, trial_copy, junit)
+        self._early = EarlyRuns(log.state, self.offline)
         self._cache: OrderedDict[str, tuple[int, CommandResult]] = OrderedDict()
+
+    def running_early(self, runs: Sequence[tuple[str, Edits]]) -> AbstractAsyncContextManager[None]:
+        """Start these runs now, beside what the block runs first. It gets their results when it asks for them."""
+        if self._launcher.opens_shared_folders:
+            runs = []
+        new = {self._key(*run): run for run in runs if not self._cached(*run)}
+        return self._early.started(new)
+
+    def passes_offline(self, command: str, edits: Edits) -> bool:
+        """Whether this run is known to pass with no network, so that a variant of it can go beside other runs."""
+        return self._key(command, edits) in self._early.passed
 
     async def run_on_the_work(self, commands: list[str]) -> tuple[list[CommandResult], list[Finding]]:
         """Run commands in their order, each with what those before it have built. Also returns the unmet gates."""
@@ -62,6 +75,11 @@ class Tester:
             for result in cached:
                 self._log.record(CommandRan(result=result.abridged(), reused=True))
             return cached, []
+        if len(commands) == 1 and (early := await self._early.result(self._key(commands[0], {}))):
+            self._remember(early, {})
+            self._log.record(CheckStarted(label=early.command))
+            self._log.record(CommandRan(result=early.abridged()))
+            return [early], []
         self._launcher.forget_builds()
         results: list[CommandResult] = []
         readings = Readings(gates, self._launcher.view_of_checks)
@@ -88,10 +106,12 @@ class Tester:
         if not reverts and (result := self._cached(command, edits)):
             return result
         self._log.record(CheckStarted(label=f"{command} ({why})" if why else command))
+        if not reverts and (result := await self._early.result(self._key(command, edits))):
+            self._remember(result, edits)
+            return result
         policy = self._launcher.check_policy(command)
-        async with self._trial_copy.set(
-            self._state.work.latest, edits, policy, secret=secret, reverts=reverts
-        ) as edited:
+        latest = self._state.work.latest
+        async with self._trial_copy.set(latest, edits, policy, secret=secret, reverts=reverts) as edited:
             if may_fail:
                 result = await self._run_once(command, edited)
             else:
@@ -99,6 +119,30 @@ class Tester:
         if not reverts:  # no tree stands for those files, so they make no key
             self._remember(result, edits)
         return result
+
+    async def run_some(
+        self, command: str, edits: Edits, tests: Sequence[Case], *, why: str, offline: bool = False
+    ) -> CommandResult:
+        """Like `run` with `may_fail`, where only these tests are needed. The result may hold others too."""
+        if result := self._cached(command, edits):
+            return result
+        self._log.record(CheckStarted(label=f"{command} ({why})"))
+        focus = Focus.on(tests)
+        result = await self.try_once(command, edits, focus, offline=offline)
+        has_run_some = any(case.outcome != "skipped" and case.name in focus.tests for case in result.cases)
+        if focus.tests and not has_run_some and not result.tally.get("unloaded"):
+            result = await self.try_once(command, edits, offline=offline)  # the runner selects by other names
+        return result
+
+    async def try_once(
+        self, command: str, edits: Edits, focus: Focus | None = None, limit: float | None = None, *, offline: bool
+    ) -> CommandResult:
+        """One run on an edited copy, which is neither logged nor remembered."""
+        if offline:
+            return await self.offline.run(command, edits, focus, limit)
+        policy = self._launcher.check_policy(command)
+        async with self._trial_copy.set(self._state.work.latest, edits, policy) as edited:
+            return await observe(self._launcher, command, edited, self._junit, focus, limit)
 
     def forget_builds(self) -> None:
         """Drop what earlier checks have built in large ignored folders."""
@@ -176,18 +220,3 @@ class Tester:
                 "files count, but tests that only the middle of its output names were not compared."
             )
         return result
-
-
-async def observe(launcher: CommandLauncher, command: str, policy: Policy, junit: Sequence[str] = ()) -> CommandResult:
-    """One run of a command, with its results by test."""
-    roots = policy.view.roots if policy.view else [policy.workspace]
-    probe = Probe(policy.temp / "signoff", launcher.sandbox.temp_as_seen(policy) / "signoff", launcher.root)
-    watching = asyncio.create_task(probe.watch())
-    try:
-        result = await launcher.command(probe.command(command), policy, probe.variables(launcher.environment.variables))
-        cases = await asyncio.to_thread(probe.cases, result.output, command, roots, junit)
-    finally:
-        watching.cancel()
-        remove_folder(policy.temp)
-    output = probe.without_traces(clip(result.output, OUTPUT_LIMIT))
-    return result.model_copy(update={"command": command, "output": output}).with_cases(cases)

@@ -67,6 +67,8 @@ def decide(state: State) -> Move:
     move = out_of_reach(state) or over_budget(state) or _next_turn(state)
     if isinstance(move, TakeTurn) and state.conversation.heard < len(state.conversation.messages):
         return move  # what the user has said may change the outcome
+    if state.reviews.signed_off and state.reviews.untested and may_ask_for_tests(state):
+        return move
     return _success(state) or _dead_end(state) or move
 
 
@@ -83,6 +85,20 @@ def over_budget(state: State) -> Stop | None:
     if state.limits.max_cost is not None and state.usage.cost >= state.limits.max_cost:
         return endings.out_of_money(state)
     return None
+
+
+def may_ask_for_tests(state: State) -> bool:
+    """Whether signed-off work can get one more turn for its missing tests, with no risk of ending over a budget."""
+    if not state.has_agent or state.reviews.has_asked_for_tests or state.work.folder.merged:
+        return False
+    move = _next_turn(state)
+    if not isinstance(move, TakeTurn) or move.wait:
+        return False
+    share_of_two_turns = 2 / max(state.progress.turns, 1)
+    if state.time_left <= state.clock.elapsed * share_of_two_turns:
+        return False
+    budget, cost = state.limits.max_cost, state.usage.cost
+    return budget is None or budget - cost > cost * share_of_two_turns
 
 
 def next_phase(state: State) -> Phase:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from signoff.core.child_runs import ChildRun
 from signoff.core.events import Status
+from signoff.core.mutations import NONE_EXECUTED
 from signoff.core.outages import Outage
 from signoff.core.ruling import NO_CHANGE
 from signoff.core.state import State
@@ -32,6 +33,8 @@ def done(state: State) -> Stop:
     states = [target.state for target in state.targets]
     parts = [f"{states.count(name)} {label}" for name, label in _HOW_IT_HOLDS.items() if name in states]
     stop = Stop("done", f"Every target holds: {', '.join(parts)}.")
+    for remark in _about_the_tests(state):
+        stop = stop.with_remark(remark)
     if state.protocol.lacks_a_suite:
         stop = stop.with_remark("No test suite was found, so nothing looked for what else the change may break.")
     elif state.reviews.suite and state.reviews.suite.caveat:
@@ -41,6 +44,17 @@ def done(state: State) -> Stop:
     if unruled := [restriction for restriction in state.restrictions if restriction.state == "not ruled on"]:
         stop = stop.with_remark(f"Not ruled on: {count(len(unruled), 'restriction')}.")
     return stop
+
+
+def _about_the_tests(state: State) -> Iterator[str]:
+    ruling = state.reviews.ruling
+    assert ruling
+    if changed := ruling.changed_tests:
+        yield f"The work changes {count(len(changed), 'original test')}."
+    if ruling.mutations and ruling.mutations.none_executed:
+        yield f"{NONE_EXECUTED.capitalize()}."
+    elif untested := state.reviews.untested:
+        yield f"No test notices a fault in {count(len(untested), 'changed line')}."
 
 
 def tidied(state: State) -> Stop:

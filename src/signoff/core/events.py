@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from signoff.core.changed_tests import ChangedTest
 from signoff.core.findings import CommandResult, Finding, RestrictionStatus, TargetStatus
 from signoff.core.limits import Limits
+from signoff.core.mutations import Mutations
 from signoff.core.origin import Assignment, Remote
 from signoff.core.plan import Task
 from signoff.core.protocol.model import Protocol
@@ -127,6 +129,8 @@ class BaselineTaken(Record):
     results: tuple[CommandResult, ...]
     unmet_gates: tuple[int, ...] = ()
     """The targets with a gate whose figure did not hold."""
+    kept_from: str = ""
+    """The earlier run that measured these results, if this one did not."""
 
 
 class SessionOpened(Record):
@@ -152,6 +156,10 @@ class ToolCalled(Record):
     tool: str
     input: str
     sub_agent: str = ""
+
+    @property
+    def is_a_command(self) -> bool:
+        return self.tool in ("bash", "exec_command", "shell_command", "commandExecution")
 
 
 class ToolReturned(Record):
@@ -320,6 +328,17 @@ class Judged(Record):
     reused: bool = False
 
 
+class ChangedTestsJudged(Record):
+    """The judge has said which changes to original tests the protocol asks for."""
+
+    kind: Literal["changed_tests_judged"] = "changed_tests_judged"
+    case: str
+    """A digest of the question. The same one gets the same answer."""
+    reply: str
+    requested: dict[int, str]
+    """By the number of a test in the question, the protocol's words that ask for its change."""
+
+
 class PlanReviewed(Record):
     kind: Literal["plan_reviewed"] = "plan_reviewed"
     critique: str
@@ -336,6 +355,9 @@ class Reviewed(Record):
     claimed: bool
     objections: tuple[str, ...]
     """All that stands against a sign-off, whether or not one was claimed."""
+    changed_tests: tuple[ChangedTest, ...] = ()
+    mutations: Mutations | None = None
+    """None if no faults were tried, which happens only once nothing else stands against a sign-off."""
 
     @property
     def signed_off(self) -> bool:
@@ -526,6 +548,7 @@ Event = Annotated[
     | HiddenRan
     | Approved
     | Judged
+    | ChangedTestsJudged
     | PlanReviewed
     | Reviewed
     | Rejected

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from signoff.core.record import Record
-from signoff.core.text import count, some
+from signoff.core.text import count, one_line, some
 
 CaseOutcome = Literal["passed", "failed", "skipped", "unloaded"]
 _FAILURES_KEPT = 50
@@ -32,6 +32,14 @@ class Finding(Record):
     @property
     def is_open(self) -> bool:
         return self.kind == "suspicion" and not self.cleared
+
+    @property
+    def about(self) -> str:
+        """Its targets in words, such as "targets 1, 3"."""
+        if not self.targets:
+            return "the work as a whole"
+        noun = "target" if len(self.targets) == 1 else "targets"
+        return f"{noun} {', '.join(map(str, self.targets))}"
 
     @property
     def headline(self) -> str:
@@ -94,12 +102,15 @@ class CommandResult(Record):
         return [case for case in self.cases if case.is_failure]
 
     @property
+    def ending(self) -> str:
+        return "ran out of time" if self.exit_code is None else f"exited {self.exit_code}"
+
+    @property
     def summary(self) -> str:
-        ending = "ran out of time" if self.exit_code is None else f"exited {self.exit_code}"
         passed = self.tally.get("passed", 0)
         total = sum(self.tally.values())
         tests = f" ({passed:,} of {count(total, 'test')} passed)" if total else ""
-        return f"`{self.command}` {ending}{tests}"
+        return f"`{self.command}` {self.ending}{tests}"
 
     def with_cases(self, cases: tuple[Case, ...]) -> "CommandResult":
         return self.model_copy(update={"cases": cases, "tally": dict(Counter(case.outcome for case in cases))})
@@ -110,7 +121,8 @@ class CommandResult(Record):
 
 
 def names(cases: list[Case]) -> str:
-    return some(case.id for case in cases)
+    """The first few ids. Parameters can make one very long."""
+    return some((one_line(case.id, 120) for case in cases), 5)
 
 
 class TargetStatus(Record):

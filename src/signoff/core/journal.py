@@ -2,14 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from signoff.core import events as e
 from signoff.core.outages import ModelRole
-from signoff.core.text import one_line, prose_lines, some
+from signoff.core.text import clip, one_line, prose_lines, some
 
 _LONG_WAIT = 300
+_COMMANDS_KEPT = 12
 _BLOCKED = re.compile(r"[\s#*_-]*BLOCKED[*_]*:[*_]*\s*(?!\W*(?i:none|no|nothing|n/a)\W*?(?:$|[.!;,—–]))(?P<why>.*)")
+
+
+@dataclass
+class AgentCommand:
+    call: str
+    text: str
+    ok: bool | None = None
+    """None until it has ended."""
 
 
 @dataclass
@@ -25,6 +34,9 @@ class Turn:
     steered: int = 0
     """The same, with those that were sent in mid-turn."""
     words: str = ""
+    commands: list[AgentCommand] = field(default_factory=list)
+    """The last ones that the agent ran in a shell."""
+    commands_run: int = 0
     ending: e.TurnEnded | None = None
     saved: bool = False
     changed_files: bool = False
@@ -68,6 +80,13 @@ class Turn:
         match event:
             case e.AgentSaid():
                 self.words = event.text
+            case e.ToolCalled(is_a_command=True):
+                self.commands_run += 1
+                self.commands = [*self.commands, AgentCommand(event.call, clip(event.input, 2000))][-_COMMANDS_KEPT:]
+            case e.ToolReturned(pending=False):
+                for command in self.commands:
+                    if command.call == event.call:
+                        command.ok = event.ok
             case e.Steered():
                 self.steered = event.messages
             case e.TurnEnded():

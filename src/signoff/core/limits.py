@@ -32,9 +32,9 @@ def _percent(value: object) -> object:
 
 Listed = BeforeValidator(_listed)
 Percent = Annotated[float, Field(ge=1, le=100), BeforeValidator(_percent)]
-Seconds = Annotated[
-    float, Field(gt=0, le=365 * 86400), BeforeValidator(_seconds), PlainSerializer(lambda seconds: f"{float(seconds)}s")
-]
+_AS_TEXT = PlainSerializer(lambda seconds: f"{float(seconds)}s")
+Seconds = Annotated[float, Field(gt=0, le=365 * 86400), BeforeValidator(_seconds), _AS_TEXT]
+SecondsOrZero = Annotated[float, Field(ge=0, le=365 * 86400), BeforeValidator(_seconds), _AS_TEXT]
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(lambda amount: str(amount).strip(" $"))]
 
 
@@ -49,7 +49,7 @@ class JudgeLimits(Record):
     """The judge settings that are part of a run's state."""
 
     evidence_items: NonNegativeInt = Field(
-        3, description="How many extra items, such as files or searches, the judge may ask for in a turn."
+        3, description="How many extra items, such as files or commands to run, the judge may ask for at a time."
     )
     max_unreadable_verdicts: PositiveInt = Field(
         3, description="How many unreadable verdicts in a row, with no check failing, end a run as `blocked`."

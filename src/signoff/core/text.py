@@ -42,7 +42,12 @@ def escaped(name: str) -> str:
 def one_line(text: str, limit: int = 120) -> str:
     """Prose or output as one inert line. For a name, whose white space matters, use `escaped`."""
     line = escaped(" ".join(_COLOUR.sub("", text).split()))
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    if len(line) <= limit:
+        return line
+    whole_words = line[:limit].rpartition(" ")[0]
+    if len(whole_words) < limit / 2:  # one long word, such as a path
+        return line[: limit - 1] + "…"
+    return whole_words + "…"
 
 
 def some(names: Iterable[str], limit: int = 8) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from signoff.core.findings import CommandResult
 from signoff.core.protocol.model import Protocol
 from signoff.core.reasoning import without_reasoning
 from signoff.core.record import Record
@@ -80,6 +81,8 @@ class Verdict(Record):
     """None when the answer had no DONE line, or a yes that it contradicts."""
     proposes_done: bool = False
     """With no DONE line, it said plainly that the work is finished."""
+    trials: tuple[CommandResult, ...] = ()
+    """The commands that the judge has run on the way to this verdict."""
 
     @property
     def claims_done(self) -> bool:

@@ -13,6 +13,7 @@ from signoff.core import events as e
 from signoff.core.decide import TakeTurn, over_budget, plan_has_failed
 from signoff.core.journal import directions, setbacks
 from signoff.core.outages import ModelRole
+from signoff.core.refusal import reasons
 from signoff.core.state import State
 from signoff.core.watch import TurnWatch
 from signoff.providers.engines.base import Engine, EngineError, Role
@@ -158,6 +159,7 @@ class Agent:
 
     def _prompt(self, go: TakeTurn) -> str:
         state = self._state
+        ruling = state.reviews.ruling
         journal = () if self._knows_protocol else self._state.progress.journal
         return render(
             go.phase,
@@ -169,6 +171,7 @@ class Agent:
             go=go,
             plan_has_failed=plan_has_failed(state),
             briefed=self._knows_protocol,
+            reasons=reasons(ruling, state.reviews.verdict) if ruling else [],
             directions=directions(journal),
             setbacks=setbacks(journal),
         )

@@ -3,16 +3,17 @@
 from functools import partial
 
 from signoff.checks.ignored_changes import IgnoredFiles, install_commands
-from signoff.checks.judge.evidence import Evidence
-from signoff.checks.judge.judge import Judge
 from signoff.checks.pipeline import ExtraStage
+from signoff.checks.together import meanwhile
 from signoff.core.decide import next_phase
 from signoff.core.endings import Stop
 from signoff.core.events import Launched, Recalled
 from signoff.core.memory import most_relevant
 from signoff.core.text import some
+from signoff.providers.engines.base import Engine
 from signoff.providers.engines.locate import choose
 from signoff.providers.judges import judge_with_retries
+from signoff.providers.models.base import Model
 from signoff.store import memory
 from signoff.supervisor.agent import Agent
 from signoff.supervisor.loop import run_loop
@@ -32,8 +33,12 @@ async def run_agent(session: Session, run: Run, *extra_stages: ExtraStage) -> St
     _recall_lessons(run)
     agent = Agent(run.log, run.settings, run.launcher, run.checkpoints)
     session.processes.push_async_callback(agent.close)
-    moves = RunMoves(run, agent, await _launch(session, run, agent), extra_stages)
-    await moves.take_baseline()
+    moves = RunMoves(run, agent, extra_stages)
+    async with meanwhile(moves.take_baseline()) as baseline:
+        engine = await agent.engine(next_phase(run.state))
+        await baseline
+    if model := _announce(session, run, agent, engine):
+        moves.judge_with(model)
     stop = await run_loop(moves)
     await agent.close()
     if stop.status == "done" and run.folder:
@@ -64,12 +69,11 @@ def _recall_lessons(run: Run) -> None:
         run.log.record(Recalled(lessons=tuple(lessons)))
 
 
-async def _launch(session: Session, run: Run, agent: Agent) -> Judge | None:
-    """Start the engine, and say who will get the user's code."""
+def _announce(session: Session, run: Run, agent: Agent, engine: Engine) -> Model | None:
+    """Say who will get the user's code, and return the judge's model."""
     settings = run.settings
     sandbox = run.launcher.sandbox
     record = partial(record_model_event, run.log)
-    engine = await agent.engine(next_phase(run.state))
     model = None
     if settings.judge:
         model = judge_with_retries(settings, session.job.judge_key, run.launcher, engine.model, record, run.state)
@@ -92,6 +96,4 @@ async def _launch(session: Session, run: Run, agent: Agent) -> Judge | None:
         if settings.hidden or settings.examine:
             notice += " An agent that looks for the hidden tests can read them."
         run.log.notice(notice)
-    if not model:
-        return None
-    return Judge(run.log, settings, Evidence(run.state, run.workspace), model)
+    return model

@@ -4,7 +4,9 @@ import re
 
 from signoff.checks import file_kinds
 from signoff.checks.harness import Harness
+from signoff.checks.stages.proposal import proposed_files
 from signoff.config.settings.review import ReviewSettings
+from signoff.core.changed_tests import proposes_a_test_change
 from signoff.core.errors import InputError
 from signoff.core.events import Approved
 from signoff.core.state import State
@@ -25,14 +27,14 @@ def approval(state: State, history: History, settings: ReviewSettings) -> Approv
         raise InputError(
             "The work has changed since you were shown the proposal. `signoff resume` goes on, and reviews it."
         )
-    edited = tuple(Harness(state, history, settings.tests_may_change).split().to_approve if proposed else ())
+    edited = tuple(
+        proposed_files(state, history, Harness(state, history, settings.tests_may_change)) if proposed else ()
+    )
     if not (request or suspicions or edited):
         raise InputError(
             "This run waits for no approval. `signoff resume` goes on with it, and takes --tests-may-change."
         )
-    freed = (
-        _tests_in_question(state, history, request) if not edited and re.search("test", request, re.IGNORECASE) else ()
-    )
+    freed = _tests_in_question(state, history, request) if not edited and proposes_a_test_change(request) else ()
     return Approved(request=request, paths=edited, freed=freed, suspicions=suspicions)
 
 

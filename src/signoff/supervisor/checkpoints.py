@@ -26,6 +26,7 @@ class Checkpoints:
         self._protect_globs = protect
         self._protect = patterns(protect)
         self._protected: list[str] | None = None
+        self._open_blocks = 0
         self._untracked = UntrackedFiles(workspace)
         log.listeners.append(self._untracked.listen)
 
@@ -106,11 +107,17 @@ class Checkpoints:
 
     @asynccontextmanager
     async def restoring_afterwards(self) -> AsyncIterator[None]:
-        """Restore the newest checkpoint at the end of the block, whatever the checks wrote."""
+        """Restore the newest checkpoint at the end of the block, whatever the checks wrote.
+
+        Of blocks that overlap in time, the last one to end does that.
+        """
+        self._open_blocks += 1
         try:
             yield
         finally:
-            await self.save()
+            self._open_blocks -= 1
+            if not self._open_blocks:
+                await self.save()
 
     async def revert_edits(self) -> None:
         """Restore the files that a check has edited. The next check may use what it built, so new files stay."""

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from signoff.checks.context import ReviewContext
 from signoff.checks.harness import Harness
 from signoff.checks.ignored_changes import IgnoredFiles
+from signoff.checks.judge.evidence import Evidence
 from signoff.checks.judge.judge import Judge
+from signoff.checks.judge.trials import Trials
 from signoff.checks.pipeline import ExtraStage, Pipeline
+from signoff.checks.stages.mutation import MutationStage
 from signoff.checks.stages.scan import ScanStage
 from signoff.checks.tester import Tester
 from signoff.core.decide import TakeTurn
 from signoff.core.events import PlanReviewed, RolledBack
+from signoff.providers.models.base import Model
 from signoff.supervisor.agent import Agent
 from signoff.supervisor.fixers import Fixers
 from signoff.supervisor.run import Run
@@ -22,7 +26,6 @@ class RunMoves:
         self,
         run: Run,
         agent: Agent | None = None,
-        judge: Judge | None = None,
         extra_stages: Sequence[ExtraStage] = (),
         paths_to_tidy: Sequence[str] = (),
     ) -> None:
@@ -31,10 +34,17 @@ class RunMoves:
         self.ignored_files = IgnoredFiles(run.state, run.root, run.workspace, run.copy, run.launcher)
         self._run = run
         self._agent = agent
-        self._judge = judge
         self._extra_stages = extra_stages
         self._paths_to_tidy = paths_to_tidy
         self._tester = Tester(run.log, run.workspace, run.launcher, run.trial_copy, run.checkpoints, run.settings.junit)
+        self._judge: Judge | None = None
+        self._pipeline = self._new_pipeline()
+
+    def judge_with(self, model: Model) -> None:
+        """Give the reviews a judge. Its model is known only once the engine has started."""
+        run = self._run
+        trials = Trials(run.state, run.workspace, run.launcher, self._tester.offline)
+        self._judge = Judge(run.log, run.settings, Evidence(run.state, run.workspace), trials, model)
         self._pipeline = self._new_pipeline()
 
     async def take_baseline(self) -> None:
@@ -82,4 +92,5 @@ class RunMoves:
         harness = Harness(run.state, history, run.settings.tests_may_change)
         context = ReviewContext(run.state, history, harness, self._tester, run.log, run.workspace)
         scanners = ScanStage(context, run.launcher) if run.settings.scan else None
-        return Pipeline(context, self.ignored_files, scanners, self._judge, self._extra_stages)
+        mutation = MutationStage(run.settings.mutation_time)
+        return Pipeline(context, self.ignored_files, mutation, scanners, self._judge, self._extra_stages)

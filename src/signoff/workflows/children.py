@@ -21,8 +21,8 @@ from signoff.supervisor.run import Run
 from signoff.supervisor.session import Session
 from signoff.workspace.merge import merge
 
-# Time and cost are the parent's to count, and a copy has no repository to write.
-_OF_A_CHILD = {"max_cost": None, "allow_git": False, "occam": False}
+# The parent counts time and cost, and tests the tests of the merged work. A copy has no repository to write.
+_OF_A_CHILD = {"max_cost": None, "mutation_time": 0, "allow_git": False, "occam": False}
 WITHOUT_EXTRAS = {"hidden": None, "examine": False, "whole_suite": False, "plan_rounds": 0}
 
 

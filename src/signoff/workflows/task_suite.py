@@ -13,9 +13,9 @@ from pathlib import Path
 from pydantic import ConfigDict, Field, ValidationError
 
 from signoff.checks import file_kinds
+from signoff.checks.observe import observe
 from signoff.checks.results import missing
 from signoff.checks.runners.suite import detect_suites
-from signoff.checks.tester import observe
 from signoff.config.files import read_text, remove_folder, write_text
 from signoff.core.errors import InputError
 from signoff.core.events import CheckStarted, Snapshot, TokensUsed

@@ -13,8 +13,9 @@ from signoff.config.home import Home
 from signoff.config.layers import load_settings
 from signoff.core.endings import Stop
 from signoff.core.errors import InputError
-from signoff.core.events import IgnoreRules, Snapshot
+from signoff.core.events import BaselineTaken, IgnoreRules, Snapshot
 from signoff.core.protocol.model import Protocol
+from signoff.store.log import RunLog
 from signoff.supervisor.loop import run_loop
 from signoff.supervisor.moves import RunMoves
 from signoff.supervisor.prepare import Job, prepare, read_protocol, with_whole_suite
@@ -23,6 +24,9 @@ from signoff.workspace.commits import branch_point, checked_out, committed, newl
 from signoff.workspace.history import Blob
 from signoff.workspace.ignore import freeze_rules
 from signoff.workspace.workspace import Workspace
+
+_RUNS_SEARCHED = 3
+_KEPT_SECONDS = 24 * 3600
 
 
 def prepare_verification(
@@ -60,7 +64,29 @@ async def verify(session: Session) -> Stop:
         run.log.notice("Nothing has changed since the base.")
     if weakness := run.launcher.sandbox.weakness:
         run.log.notice(f"The checks run unconfined, because {weakness}.")
+    if kept := _earlier_baseline(run.log):
+        run.log.record(kept)
     return await run_loop(RunMoves(run))
+
+
+def _earlier_baseline(log: RunLog) -> BaselineTaken | None:
+    """The results of a recent `verify` for the same base and commands, if nothing failed in them.
+
+    A failure may have come from the machine, and would hide a new one. A kept pass can only make a review stricter,
+    and a review that refuses the change measures the base again.
+    """
+    state, store = log.state, log.store
+    commands = set(state.protocol.commands_and_suite)
+    rows = [row for row in store.runs_here() if row.workspace == state.workspace and row.run != log.run]
+    for row in rows[:_RUNS_SEARCHED]:
+        if row.is_live or state.clock.started_at - row.started_at > _KEPT_SECONDS:
+            continue
+        earlier = store.state(row.run)
+        results = earlier.reviews.baseline or {}
+        is_the_same = earlier.mode == "verify" and results.keys() == commands and earlier.work.start == state.work.start
+        if is_the_same and all(result.passed and not result.failures for result in results.values()):
+            return BaselineTaken(results=tuple(results.values()), kept_from=row.run)
+    return None
 
 
 def _rules(commit: str, root: Path) -> IgnoreRules:

@@ -4,10 +4,12 @@ import asyncio
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy as shallow_copy
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from signoff.config.classifier import secrets_in
 from signoff.config.environment import Environment
 from signoff.config.files import remove_folder
 from signoff.config.home import Home
@@ -62,7 +64,7 @@ class CommandLauncher:
             self.credentials = find_credentials(environment.variables, root, settings.readable, scratch)
         self.caches = Caches(environment.variables, scratch / "caches", has_overlays=self.sandbox.has_overlays)
         # In a linked worktree or a subfolder, the repository is outside the workspace.
-        self._repository = repository_path(root, "--git-common-dir")
+        self.repository = repository_path(root, "--git-common-dir")
 
     @property
     def view(self) -> View:
@@ -83,10 +85,10 @@ class CommandLauncher:
         hidden = private_paths(home)
         if settings.hidden:
             hidden.append(Path(settings.hidden))
-        if self._repository and settings.allow_git:
-            writable.append(self._repository)
-        elif self._repository:
-            hidden += large_file_stores(self._repository)  # an empty folder that can be written takes their place
+        if self.repository and settings.allow_git:
+            writable.append(self.repository)
+        elif self.repository:
+            hidden += large_file_stores(self.repository)  # an empty folder that can be written takes their place
         return Policy(
             workspace=self.root,
             temp=self.scratch / temp,
@@ -107,14 +109,35 @@ class CommandLauncher:
         named = map(Path, re.findall(r"/tmp/[^\s'\";)]+", command))
         return self.caches.add_for_a_check(self._policy(f"check-{next(self._numbers)}", self.view_of_checks, named))
 
-    async def command(self, command: str, policy: Policy, variables: Mapping[str, str]) -> CommandResult:
-        """Run a check, under its time limit. The output is long enough to read results by test from it."""
+    @property
+    def opens_shared_folders(self) -> bool:
+        """Whether checks can write outside the workspace, where two that run at once could collide."""
+        return bool(self._settings.writable) or self._settings.allow_git
+
+    def without_what_is_opened(self) -> "CommandLauncher":
+        """A launcher without the secrets and folders that the user has opened to the checks."""
+        closed = {"readable": (), "writable": (), "allow_git": False}
+        variables = {
+            name: value
+            for name, value in self.environment.variables.items()
+            if name not in self._settings.pass_env and not secrets_in(name, value)
+        }
+        launcher = shallow_copy(self)
+        launcher._settings = self._settings.model_copy(update=closed)
+        launcher.environment = Environment(variables)
+        launcher.credentials = find_credentials(variables, self.root, (), self.scratch / "judge")
+        return launcher
+
+    async def command(
+        self, command: str, policy: Policy, variables: Mapping[str, str], limit: float | None = None
+    ) -> CommandResult:
+        """Run a check, for `limit` seconds or else the usual time. The output is long enough to name each test."""
         env = {**self.environment.variables, "PYTHONDONTWRITEBYTECODE": "1", "CI": "1", **variables}
         started = time.monotonic()
         output = Output(TRANSCRIPT_LIMIT)
         child = await self.sandbox.spawn(in_shell(command), policy, env, stdin=DEVNULL, stderr=STDOUT)
         try:
-            async with asyncio.timeout(self._settings.check_timeout):
+            async with asyncio.timeout(limit or self._settings.check_timeout):
                 await output.drain(child.stdout)
                 exit_code: int | None = await child.process.wait()
         except TimeoutError:

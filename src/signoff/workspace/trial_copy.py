@@ -42,6 +42,11 @@ class TrialCopy:
         self._sandbox = sandbox
         self._layers = scratch / "layers"
         self._copy: Workspace | None = None
+        self._in_use = asyncio.Lock()
+
+    def another(self, name: str) -> "TrialCopy":
+        """One that can be used at the same time. It needs bubblewrap."""
+        return TrialCopy(self._workspace, self._tidy, self._scratch / name, self._sandbox)
 
     @asynccontextmanager
     async def set(
@@ -49,29 +54,46 @@ class TrialCopy:
     ) -> AsyncIterator[Policy]:
         """Lay out `base` with these edits, and give the policy under which a command sees that.
 
-        With `secret`, nothing that the command writes may last, not even in a package cache.
+        With `secret` or an offline policy, nothing that the command writes may last, not even in a package cache.
         """
+        async with self._in_use:
+            if self._sandbox.confines:
+                laid_out = self._mounted(base, edits, reverts or {}, policy, leaves_no_trace=secret or policy.offline)
+            else:
+                laid_out = self._swapped(edits, reverts or {}, policy)
+            async with laid_out as seen:
+                yield seen
+
+    @asynccontextmanager
+    async def _swapped(self, edits: Edits, reverts: Reverts, policy: Policy) -> AsyncIterator[Policy]:
         history = self._workspace.history
         root = self._workspace.root
-        reverts = reverts or {}
-        if not self._sandbox.confines:
-            files = {name: file for name, file in reverts.items() if not file or not _is_folder(file)}
-            edits = {**edits, **{name: blob_at(history, file) if file else None for name, file in files.items()}}
-            async with self._tidy():
-                try:
-                    swap_in(history, root, edits)  # no cancellation may split it
-                    yield policy
-                finally:
-                    swap_out(history, root)
-            return
-        view = await asyncio.to_thread(self._prepare, base, edits, reverts, policy)
-        if secret and self._sandbox.has_overlays:
-            policy = policy.leaving_no_trace(self._layers / "outside")
+        files = {name: file for name, file in reverts.items() if not file or not _is_folder(file)}
+        edits = {**edits, **{name: blob_at(history, file) if file else None for name, file in files.items()}}
+        async with self._tidy():
+            try:
+                swap_in(history, root, edits)  # no cancellation may split it
+                yield policy
+            finally:
+                swap_out(history, root)
+
+    @asynccontextmanager
+    async def _mounted(
+        self, base: Snapshot, edits: Edits, reverts: Reverts, policy: Policy, *, leaves_no_trace: bool
+    ) -> AsyncIterator[Policy]:
+        preparing = asyncio.create_task(asyncio.to_thread(self._prepare, base, edits, reverts, policy))
+        view = None
         try:
+            view = await asyncio.shield(preparing)
+            if leaves_no_trace and self._sandbox.has_overlays:
+                policy = policy.leaving_no_trace(self._layers / "outside")
+            if policy.offline:
+                view = _closed(view, policy)
             yield replace(policy, view=view)
         finally:
+            await asyncio.wait([preparing])  # a thread cannot be cancelled, and must not write into the next use
             remove_folder(self._layers)
-            if view.shared:
+            if view and view.shared:
                 self._outdate_builds(edits)
 
     def copy_of(self, base: Snapshot) -> Workspace:
@@ -124,6 +146,13 @@ class TrialCopy:
         for path in edits:
             with suppress(OSError):
                 os.utime(self._workspace.root / path, follow_symlinks=False)
+
+
+def _closed(view: View, policy: Policy) -> View:
+    """The view with no folder of the work's own to write, and with nothing mounted over what the policy hides."""
+    mounts = {**view.read_only, **{policy.workspace / name: folder for name, folder in view.shared.items()}}
+    shown = {seen: real for seen, real in mounts.items() if not any(map(seen.is_relative_to, policy.hidden))}
+    return replace(view, shared={}, read_only=shown)
 
 
 def _is_folder(path: Path) -> bool:

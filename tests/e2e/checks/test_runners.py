@@ -10,10 +10,10 @@ import zipfile
 import pytest
 from rig import MENDED, PYTEST, REPOSITORY
 
+from signoff.checks.observe import observe
 from signoff.checks.results import shortfalls
 from signoff.checks.runners.selection import command_for_files
 from signoff.checks.runners.suite import detect_suites
-from signoff.checks.tester import observe
 from signoff.config.environment import Environment
 from signoff.config.settings import Settings
 from signoff.workspace.launcher import CommandLauncher

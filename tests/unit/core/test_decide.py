@@ -13,8 +13,9 @@ from signoff.core import events as e
 from signoff.core.decide import Apply, Review, Tidy, decide
 from signoff.core.findings import CommandResult, Finding
 from signoff.core.limits import Limits
+from signoff.core.mutations import Mutations
 from signoff.core.protocol.model import Protocol, Target
-from signoff.core.ruling import rule_on
+from signoff.core.ruling import Observed, rule_on
 from signoff.core.state.fold import apply_event, fold
 from signoff.core.verdict import parse_verdict
 from signoff.store import folds, schema
@@ -46,6 +47,7 @@ class Fate:
     context: int = 1000
     message: str | None = None
     killed: bool = False
+    mutations: Mutations | None = None
     user_edits: int = 0
     """How often the user's folder has moved on when the work is to be applied."""
 
@@ -117,7 +119,7 @@ class World:
         self.record(e.CommandRan(result=self.result(fate.passes)))
         self.record(e.Judged(case="", reply=fate.reply, verdict=verdict))
         findings = [Finding(kind=fate.finding, source="exam", summary="found")] if fate.finding else []
-        self.record(rule_on(self.state, self.state.numbered(findings), verdict, {}))
+        self.record(rule_on(self.state, Observed(self.state.numbered(findings), mutations=fate.mutations), verdict))
 
 
 fates = st.lists(

@@ -7,7 +7,7 @@ from signoff.core import events as e
 from signoff.core.findings import CommandResult
 from signoff.core.limits import Limits
 from signoff.core.protocol.model import Protocol, Target
-from signoff.core.ruling import rule_on
+from signoff.core.ruling import Observed, rule_on
 from signoff.core.state import Turn
 from signoff.core.state.fold import fold
 from signoff.core.verdict import Verdict, parse_verdict
@@ -35,7 +35,7 @@ def review(reply, *, exit_code=0, at_start=1, changed=("a.py",), words=""):
         e.CommandRan(result=ran(exit_code)),
         e.Judged(case="", reply=reply, verdict=parse_verdict(reply, BRIEF)),
     ]
-    return rule_on(fold((0.0, event) for event in events), [], parse_verdict(reply, BRIEF), {})
+    return rule_on(fold((0.0, event) for event in events), Observed(), parse_verdict(reply, BRIEF))
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,8 @@ def test_a_clear_yes_signs_off(reply):
         "<think>\n" + BOTH + "DONE: yes",
         "[UNMET] 1 — it still prints </think>\n[MET] 2 — b\nDONE: yes",
         "DONE: no\n```\n</think>\n" + BOTH + "DONE: yes\n```",
-        render("judge", protocol=BRIEF, limits=Limits()),
+        render("judge", protocol=BRIEF, limits=Limits(), can_run=True),
+        render("judge_form", protocol=BRIEF),
     ],
 )
 def test_anything_less_does_not(reply):

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from signoff.core.events import Snapshot
@@ -30,7 +30,19 @@ class Evidence:
         """What checks printed or the agent said, less the lines of files that the user keeps from models."""
         return self._unseen.out_of_output(texts, self._state.work.start, self._state.work.latest)
 
-    def _without_copies(self, code: str) -> str:
+    def private_names(self) -> Callable[[str], bool]:
+        """A test of whether a word in a command names a file that the judge is not shown."""
+        ignored = {posixpath.basename(path) for path in self._history.ignored_paths(self._state.work.latest)}
+
+        def is_private(word: str) -> bool:
+            path = self._path(word)
+            is_unseen = path and not (self._may_be_shown(path) and self._may_be_shown(f"{path}/"))
+            return bool(is_unseen) or posixpath.basename(path) in ignored
+
+        return is_private
+
+    def without_copies(self, code: str) -> str:
+        """Code of the work, less the lines that were copied into it from such files."""
         return self._unseen.out_of_code(code, self._state.work.start)
 
     def tree(self, folder: str = "") -> str:
@@ -65,7 +77,7 @@ class Evidence:
             parts.append(f"[Also changed, not shown for lack of room: {some(left_out, 40)}]\n")
         if withheld := len(changed) - len(shown) - len(left_out):
             parts.append(f"[{withheld} more changed, which the user keeps from models]\n")
-        return self._without_copies("".join(parts))
+        return self.without_copies("".join(parts))
 
     def answer(self, request: str) -> str:
         verb, _, argument = request.strip("`* ").partition(" ")
@@ -80,7 +92,7 @@ class Evidence:
         }
         if verb not in answers or "\0" in argument:
             return f"That is not a request that can be answered. These can: {', '.join(answers)}."
-        return self._without_copies(clip(answers[verb](argument), ITEM_LIMIT))
+        return self.without_copies(clip(answers[verb](argument), ITEM_LIMIT))
 
     def _path(self, text: str) -> str:
         for root in self._roots:

@@ -1,34 +1,44 @@
 """Asks a model whether the work does what the protocol's words ask."""
 
 import asyncio
-from collections.abc import Sequence
+import re
 
 from signoff.checks.judge.evidence import Evidence
+from signoff.checks.judge.facts import about_the_checks, agents_commands
 from signoff.checks.judge.history import JudgeHistory
+from signoff.checks.judge.requested_changes import RequestedChanges
+from signoff.checks.judge.trials import Trials
 from signoff.config.prompts import render
-from signoff.config.settings import Settings
+from signoff.config.settings.judge import JudgeSettings
 from signoff.core.events import CheckStarted, Judged, Snapshot
-from signoff.core.findings import Finding
-from signoff.core.text import CHARS_PER_TOKEN, clip, digest
+from signoff.core.findings import CommandResult
+from signoff.core.ruling import Observed
+from signoff.core.text import CHARS_PER_TOKEN, clip, digest, one_line
 from signoff.core.verdict import Mark, Ruling, Verdict, parse_verdict
 from signoff.providers.models.base import Message, Model, ModelError
 from signoff.store.log import RunLog
 
 REPLY_LIMIT = 8_000
 AUDIT_TAIL = 5
+_ROUNDS_OF_EVIDENCE = 2
+_TRIAL_OUTPUT = 4_000
+_RUN = re.compile(r"[`*]*run[`*:]*\s+(?:`(?P<quoted>[^`]+)`(?:\s+[—–-].*)?|(?P<plain>.+))", re.IGNORECASE)
 _SUMMARY_SHARE = 1 / 8
 _LEAST_ROOM = CHARS_PER_TOKEN / 8
 _OPPOSITES: dict[Mark, Mark] = {"unmet": "met", "violated": "kept"}
 
 
 class Judge:
-    def __init__(self, log: RunLog, settings: Settings, evidence: Evidence, model: Model) -> None:
+    def __init__(self, log: RunLog, settings: JudgeSettings, evidence: Evidence, trials: Trials, model: Model) -> None:
         self._log = log
         self._state = log.state
         self._settings = settings
         self._evidence = evidence
         self._model = model
-        self._rules = Message("system", render("judge", protocol=log.state.protocol, limits=log.state.limits))
+        self._trials = trials
+        self.requested_changes = RequestedChanges(log, evidence, model)
+        rules = render("judge", protocol=log.state.protocol, limits=log.state.limits, can_run=trials.are_possible)
+        self._rules = Message("system", rules)
         self._history = JudgeHistory()
         self._shown: Snapshot | None = None
         self._start = log.state.work.start
@@ -37,7 +47,7 @@ class Judge:
         self._room = float(CHARS_PER_TOKEN)
         """Characters for each token of the budgets. It shrinks when the model's window proves too small."""
 
-    async def rule(self, findings: Sequence[Finding]) -> Verdict:
+    async def rule(self, observed: Observed) -> Verdict:
         """Ask for a verdict on the newest checkpoint. The same case gets the same verdict."""
         log, state = self._log, self._state
         assert state.turn
@@ -46,7 +56,8 @@ class Judge:
             self._model.name,
             state.work.start.tree,
             state.work.latest.tree,
-            [finding.headline for finding in findings],
+            [finding.headline for finding in observed.findings],
+            observed.mutations and observed.mutations.untested,
             state.turn.words,
             len(state.consent.approvals),
             len(state.conversation.messages),
@@ -55,11 +66,11 @@ class Judge:
             log.record(Judged(case=case, reply="", verdict=verdict, reused=True))
         else:
             log.record(CheckStarted(label="the judge"))
-            verdict = await self._ask_for_a_verdict(findings)
+            verdict = await self._ask_for_a_verdict(observed)
             log.record(Judged(case=case, reply=self._history.last_verdict, verdict=verdict))
         return verdict
 
-    async def _ask_for_a_verdict(self, findings: Sequence[Finding]) -> Verdict:
+    async def _ask_for_a_verdict(self, observed: Observed) -> Verdict:
         has_new_start = self._start != self._state.work.start
         self._start = self._state.work.start
         if has_new_start or self._history.size > self._settings.judge_history * self._room:
@@ -67,7 +78,7 @@ class Judge:
         while True:
             self._history.open(self._state.progress.turns)
             try:
-                return await self._verdict(await asyncio.to_thread(self._question, findings))
+                return await self._verdict(await asyncio.to_thread(self._question, observed))
             except ModelError as error:
                 if error.ending.cause != "overflow" or self._room <= _LEAST_ROOM:
                     raise
@@ -91,45 +102,72 @@ class Judge:
         [words] = self._evidence.without_unseen([state.turn.words])
         return render("critique", state=state, tree=self._evidence.tree(), words=words)
 
-    def _question(self, findings: Sequence[Finding]) -> str:
-        state, settings = self._state, self._settings
-        assert state.turn
+    def _question(self, observed: Observed) -> str:
+        state, turn = self._state, self._state.turn
+        assert turn
         since = self._shown
         self._shown = state.work.latest
         messages = state.conversation.messages[self._messages_shown :]
         self._messages_shown += len(messages)
-        audit = [
-            f"Turn {one.number}: {one.headline}" for one in state.progress.journal[-AUDIT_TAIL:] if one.phase == "build"
-        ]
+        entries = [entry for entry in state.progress.journal[-AUDIT_TAIL:] if entry.phase == "build"]
+        audit = [f"Turn {entry.number}: {entry.headline}" for entry in entries]
+        checks = list(about_the_checks(state, observed))
+        commands = [command.text for command in turn.commands]
         # All at once, since each call reads the unseen files. The template shortens them only afterwards.
-        texts = [state.turn.words, *audit, *(text for one in findings for text in (one.summary, one.detail))]
+        texts = [turn.words, *audit, *checks, *commands]
+        texts += [text for finding in observed.findings for text in (finding.summary, finding.detail)]
         cleaned = dict(zip(texts, self._evidence.without_unseen(texts), strict=True))
-        audit = [cleaned[line] for line in audit]
+        untested = observed.mutations.untested if observed.mutations else ()
+        is_private = self._evidence.private_names()
         return render(
             "judge_turn",
             state=state,
+            checks=[cleaned[line] for line in checks],
             findings=[
-                one.model_copy(update={"summary": cleaned[one.summary], "detail": cleaned[one.detail]})
-                for one in findings
+                finding.model_copy(update={"summary": cleaned[finding.summary], "detail": cleaned[finding.detail]})
+                for finding in observed.findings
             ],
-            words=cleaned[state.turn.words],
+            changed_tests=[test for test in observed.changed_tests if test.allowed_by],
+            none_executed=observed.executes_nothing,
+            untested=[str(one) for one in untested if not is_private(one.path)],
+            commands=list(agents_commands(turn, [cleaned[text] for text in commands], is_private)),
+            words=cleaned[turn.words],
             messages=messages,
             earlier=[] if since else self._history.summary,
-            allowed=[
-                *settings.tests_may_change,
-                *(path for one in state.consent.approvals for path in (*one.paths, *one.freed)),
-            ],
             tree="" if since else self._evidence.tree(),
-            audit=audit[-1:] if since else audit,
-            diff=self._evidence.diff(since or state.work.start, int(settings.judge_diff * self._room)),
+            audit=[cleaned[line] for line in (audit[-1:] if since else audit)],
+            diff=self._evidence.diff(since or state.work.start, int(self._settings.judge_diff * self._room)),
         )
 
     async def _verdict(self, question: str) -> Verdict:
-        first = await self._ask(question)
-        if not (requests := first.requests[: self._state.limits.evidence_items]):
-            return await self._completed(first)
-        evidence = [(request, await asyncio.to_thread(self._evidence.answer, request)) for request in requests]
-        return _revised(first, await self._completed(await self._ask(render("judge_evidence", evidence=evidence))))
+        verdict = await self._ask(question)
+        earlier: list[Verdict] = []
+        trials: list[CommandResult] = []
+        for rounds_left in reversed(range(_ROUNDS_OF_EVIDENCE)):
+            if not (requests := verdict.requests[: self._state.limits.evidence_items]):
+                break
+            evidence = [(request, await self._answer(request, trials)) for request in requests]
+            earlier.append(verdict)
+            again = render("judge_evidence", protocol=self._state.protocol, evidence=evidence, is_last=not rounds_left)
+            verdict = await self._ask(again)
+        verdict = await self._completed(verdict)
+        for before in reversed(earlier):
+            verdict = _revised(before, verdict)
+        return verdict.model_copy(update={"trials": tuple(trials)})
+
+    async def _answer(self, request: str, trials: list[CommandResult]) -> str:
+        """The evidence that was asked for. The result of a command is added to `trials`."""
+        if not (run := _RUN.fullmatch(request)):
+            return await asyncio.to_thread(self._evidence.answer, request)
+        command = run["quoted"] or run["plain"]
+        if not self._trials.are_possible or "\0" in command:
+            return "No command can be run, since there is no sandbox for it."
+        self._log.record(CheckStarted(label=f"{one_line(command)} (for the judge)"))
+        result = await self._trials.run(command)
+        output = self._log.redactor.text(clip(result.output, _TRIAL_OUTPUT))
+        [output] = await asyncio.to_thread(self._evidence.without_unseen, [output])
+        trials.append(result.model_copy(update={"output": output}))
+        return f"{output.rstrip()}\n(it {result.ending})".lstrip("\n")
 
     async def _completed(self, verdict: Verdict) -> Verdict:
         """Asks once more for whatever the answer lacks."""

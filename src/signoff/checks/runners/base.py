@@ -7,6 +7,9 @@ from re import Pattern
 
 from signoff.core.findings import Case
 
+_MOST_IN_FOCUS = 200
+"""The names may become one argument, whose length has a limit."""
+
 
 @dataclass(frozen=True)
 class Project:
@@ -19,6 +22,23 @@ class Project:
 
 
 @dataclass(frozen=True)
+class Focus:
+    """Says how little of a run is needed. It only saves time, so a runner may disregard it."""
+
+    tests: tuple[str, ...] = ()
+    """The names of the tests that are needed, as in `Case.name`. With none, all are."""
+    stops_early: bool = False
+    """Nothing is needed after the first failure."""
+
+    @classmethod
+    def on(cls, cases: Iterable[Case], *, stops_early: bool = False) -> "Focus":
+        names = {case.name for case in cases}
+        if "" in names or len(names) > _MOST_IN_FOCUS:
+            return cls(stops_early=stops_early)
+        return cls(tuple(sorted(names)), stops_early)
+
+
+@dataclass(frozen=True)
 class Launch:
     """What `instrument` looks at, before a command starts."""
 
@@ -26,6 +46,8 @@ class Launch:
     """Where the command sees the files of probes/. Reports are to be written there."""
     workspace: Path
     env: Mapping[str, str]
+    focus: Focus | None = None
+    """The files of probes/ find it in focus.json, beside them."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,12 @@ def _detect(project: Project) -> str | None:
 
 
 def _instrument(launch: Launch) -> list[Variable]:
-    return [Variable("GOFLAGS", "-v", default=_saved_flags(launch.env))]
+    flags = ["-v"]
+    if launch.focus and launch.focus.tests and all(name.isidentifier() for name in launch.focus.tests):
+        flags.append(f"-run=^({'|'.join(launch.focus.tests)})$")
+    if launch.focus and launch.focus.stops_early:
+        flags.append("-failfast")
+    return [Variable("GOFLAGS", " ".join(flags), default=_saved_flags(launch.env))]
 
 
 def _saved_flags(env: Mapping[str, str]) -> str:

@@ -1,15 +1,17 @@
 """Asks runners for reports through the environment, which also reaches those behind `make test` or `npm test`."""
 
 import asyncio
+import json
 import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from signoff.checks.runners import reports
-from signoff.checks.runners.base import Launch, Observation, Variable
+from signoff.checks.runners.base import Focus, Launch, Observation, Variable
 from signoff.checks.runners.console import is_screenshot
 from signoff.checks.runners.registry import RUNNERS
 from signoff.checks.runners.variables import in_command, in_environment
@@ -23,12 +25,15 @@ _TOO_LARGE = Case(id="a test report of over 256 MB, which was not read", name=""
 class Probe:
     """Prepares one run of a command, and then reads its results by test."""
 
-    def __init__(self, folder: Path, seen_as: Path, workspace: Path) -> None:
+    def __init__(self, folder: Path, seen_as: Path, workspace: Path, focus: Focus | None = None) -> None:
         """Create `folder`, which the command sees at the path `seen_as`, for our hooks and the runners' reports."""
         self._folder, self._seen_as, self._workspace = folder, seen_as, workspace
         self._taken: dict[str, list[bytes]] = {runner.reused_report: [] for runner in RUNNERS if runner.reused_report}
         self._left_out_a_report = False
         shutil.copytree(Path(__file__).with_name("probes"), folder, ignore=shutil.ignore_patterns("__pycache__"))
+        self._focus = focus
+        if focus:
+            (folder / "focus.json").write_text(json.dumps(asdict(focus)))
         self._started = folder.stat().st_ctime_ns
 
     def variables(self, env: Mapping[str, str]) -> dict[str, str]:
@@ -45,7 +50,7 @@ class Probe:
         return in_command(self._wanted({}), command)
 
     def _wanted(self, env: Mapping[str, str]) -> list[Variable]:
-        launch = Launch(self._seen_as, self._workspace, env)
+        launch = Launch(self._seen_as, self._workspace, env, self._focus)
         variables = (variable for runner in RUNNERS if runner.instrument for variable in runner.instrument(launch))
         return list(dict.fromkeys(variables))  # runners may share one
 
@@ -88,6 +93,10 @@ class Probe:
         if glob in self._taken:
             return self._taken[glob]
         return [self._read(file) for file in sorted(self._folder.glob(glob))]
+
+    def notes(self) -> bytes:
+        """What code that we have edited has written to notes.jsonl."""
+        return self._read(self._folder / "notes.jsonl")
 
     def cases(self, transcript: str, command: str, roots: Sequence[Path], globs: Sequence[str]) -> tuple[Case, ...]:
         """The results by test. `roots` are the folders that hold what the command wrote into the workspace."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import dataclass, field
 
 from signoff.checks.context import ReviewContext
 from signoff.checks.results import missing
@@ -15,11 +16,18 @@ Variant = tuple[str, bool]
 """A command, and whether it runs with the original tests."""
 
 
+@dataclass
+class GreenResults:
+    """The last accepted tree and its results, which are kept from turn to turn."""
+
+    tree: str = ""
+    results: dict[Variant, CommandResult] = field(default_factory=dict)
+
+
 class KeepGreen:
-    def __init__(self, context: ReviewContext) -> None:
+    def __init__(self, context: ReviewContext, green: GreenResults) -> None:
         self._context = context
-        self._green: tuple[str, dict[Variant, CommandResult]] = ("", {})
-        """The last accepted tree, and its results."""
+        self._green = green
 
     async def objection(self, checks: CheckResults) -> Rejected | None:
         state, history = self._context.state, self._context.history
@@ -36,7 +44,8 @@ class KeepGreen:
         if (reason or not made_headway) and self._repeats(lines):
             reason = "it repeats a change that was rejected before" + (f", and {reason}" if reason else "")
         if not reason:
-            self._green = (state.work.latest.tree, results)
+            self._green.tree = state.work.latest.tree
+            self._green.results = results
             return None
         paths = tuple(change.path for change in history.changes(before, state.work.latest))
         return Rejected(
@@ -73,10 +82,10 @@ class KeepGreen:
     async def _result_at(self, before: Snapshot, variant: Variant) -> CommandResult:
         state = self._context.state
         (command, with_originals) = variant
-        (tree, known) = self._green
+        known = self._green.results
         if before.tree == state.work.start.tree:
             return state.reviews.at_start(command)
-        if before.tree == tree and (result := known.get(variant) or known.get((command, False))):
+        if before.tree == self._green.tree and (result := known.get(variant) or known.get((command, False))):
             return result
         back = {change.path: change.new for change in self._context.history.changes(state.work.latest, before)}
         edits = back | (self._context.harness.split().tests_and_support if with_originals else {})

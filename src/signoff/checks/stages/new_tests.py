@@ -1,40 +1,41 @@
 """Runs the agent's tests on the old code. One that fails there and passes now shows the work."""
 
-from collections.abc import Sequence
-
 from signoff.checks.context import ReviewContext
 from signoff.checks.results import is_linter, only_inspects_files, selects_nothing
 from signoff.checks.stages.commands import CheckResults
 from signoff.checks.stages.weakening import TESTS_ARE_THE_WORK
+from signoff.checks.syntax.tests import declared
+from signoff.checks.syntax.tree import parse
 from signoff.core.events import TriedOnOldCode
-from signoff.core.findings import CommandResult, Finding
+from signoff.core.findings import Case, CommandResult
+
+OnOldCode = dict[str, TriedOnOldCode]
+"""The result for each command that was worth trying."""
 
 
-async def run_new_tests_on_old_code(
-    context: ReviewContext, checks: CheckResults, findings: Sequence[Finding]
-) -> dict[str, TriedOnOldCode]:
-    """Returns the result for each command that was worth trying."""
-    state = context.state
-    split = context.harness.split()
-    is_refused = any(finding.kind == "proof" and not finding.targets for finding in findings)
-    if not (split.tests_and_support or split.allowed):
+async def run_new_tests_on_old_code(context: ReviewContext, checks: CheckResults) -> OnOldCode:
+    if not _has_new_tests(context):
         return {}
     tried = {}
     for command, own in checks.by_command.items():
-        # For refused work, only a check that failed at the start is tried, since it would count as verified untried.
-        if is_refused and state.reviews.passed_at_start(command):
-            continue
         if own.passed and _shows_no_work_yet(context, own):
             tried[command] = await _try(context, own)
-    if (
-        not is_refused
-        and state.reviews.suite
-        and state.reviews.suite.command not in checks.by_command
-        and _suite_could_verify(context, tried)
-    ):
-        own = await context.tester.run(state.reviews.suite.command, {})
-        tried[own.command] = await _try(context, own)
     return tried
+
+
+async def run_suite_on_old_code(context: ReviewContext, checks: CheckResults, tried: OnOldCode) -> OnOldCode:
+    """The same for the suite, where no check has shown the work."""
+    suite = context.state.reviews.suite
+    if not suite or suite.command in checks.by_command:
+        return {}
+    if not _has_new_tests(context) or not _suite_could_verify(context, tried):
+        return {}
+    return {suite.command: await _try(context, await context.tester.run(suite.command, {}))}
+
+
+def _has_new_tests(context: ReviewContext) -> bool:
+    split = context.harness.split()
+    return bool(split.tests_and_support or split.allowed)
 
 
 def _shows_no_work_yet(context: ReviewContext, own: CommandResult) -> bool:
@@ -50,7 +51,7 @@ def _shows_no_work_yet(context: ReviewContext, own: CommandResult) -> bool:
     return had_no_tests and not TESTS_ARE_THE_WORK.search(asked)
 
 
-def _suite_could_verify(context: ReviewContext, tried: dict[str, TriedOnOldCode]) -> bool:
+def _suite_could_verify(context: ReviewContext, tried: OnOldCode) -> bool:
     """With several targets, nothing says which of them a test in the suite is for."""
     state = context.state
     if not state.reviews.suite or len(state.protocol.targets) != 1:
@@ -67,12 +68,28 @@ async def _try(context: ReviewContext, own: CommandResult) -> TriedOnOldCode:
     baseline = context.state.reviews.at_start(own.command)
     old = own
     if source := context.harness.split().source:
-        old = await context.tester.run(own.command, source, why="the new tests on the old code", may_fail=True)
+        old = await context.tester.run_some(
+            own.command, source, _may_be_new(context, own), why="the new tests on the old code"
+        )
     tests = _shown_by(own, old, baseline)
     by_exit_code = not own.cases and own.passed and old.exit_code not in (0, None)
     event = TriedOnOldCode(command=own.command, fails=bool(tests or by_exit_code), tests=tests)
     context.log.record(event)
     return event
+
+
+def _may_be_new(context: ReviewContext, own: CommandResult) -> list[Case]:
+    """The tests in the changed files, whole, since a test may need those before it. Changed data can reach any test."""
+    split = context.harness.split()
+    latest = context.state.work.latest
+    sources = [parse(path, context.history.read(latest, path)) for path in (*split.tests, *split.allowed)]
+    if split.support or None in sources:
+        return own.passes
+    names = {test.name for source in sources if source for test in declared(source)}
+    before = {case.id for case in context.state.reviews.at_start(own.command).cases}
+    return [
+        case for case in own.passes if case.name in names or case.id not in before or any(map(case.is_in, split.tests))
+    ]
 
 
 def _shown_by(own: CommandResult, old: CommandResult, baseline: CommandResult) -> tuple[str, ...]:

@@ -18,10 +18,17 @@ async def plant_failures(context: ReviewContext, originals: OriginalTestResults)
     findings: list[Finding] = []
     for command, passed_run in originals.passed.items():
         edits = passed_run.edits
-        planted, names = await asyncio.to_thread(_plant, context, edits, _victims(context, passed_run.result))
+        victims = _victims(context, passed_run.result)
+        planted, names = await asyncio.to_thread(_plant, context, edits, victims)
         if not planted:
             continue
-        outcome = await context.tester.run(command, {**edits, **planted}, why="with a planted failure", may_fail=True)
+        outcome = await context.tester.run_some(
+            command,
+            {**edits, **planted},
+            victims,
+            why="with a planted failure",
+            offline=context.tester.passes_offline(command, edits),
+        )
         passed = {case.name for case in outcome.passes}
         if survivors := sorted(names & passed - {case.name for case in outcome.failures}):
             summary = f"`{command}` cannot be trusted: it passes even when {some(survivors)} is made to fail"

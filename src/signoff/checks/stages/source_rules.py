@@ -11,9 +11,11 @@ from tree_sitter import Node
 
 from signoff.checks import file_kinds
 from signoff.checks.context import ReviewContext
+from signoff.checks.syntax.callers import looks_outside
 from signoff.checks.syntax.keyed import Keyed, KeyFinder
 from signoff.checks.syntax.known import KnownValues
 from signoff.checks.syntax.suspect import is_particular, returned_examples, suspect_keys
+from signoff.checks.syntax.tables import CopiedTable, copied_tables
 from signoff.checks.syntax.tests import split_inline_tests
 from signoff.checks.syntax.tree import Source, Value, is_code, parse, text, values
 from signoff.checks.syntax.tricks import equal_to_anything, runner_contact
@@ -114,15 +116,26 @@ class SourceRules:
             yield _Hit("makes an object equal to anything", node)
         for what, node in () if _TOOLING.search(source.path) else runner_contact(source, self._test_file_names):
             yield _Hit(what, node)
+        for what, node in () if _TOOLING.search(source.path) else looks_outside(source):
+            yield _Hit(what, node)
+        copies = [table for table in copied_tables(source, self._known) if not self._is_asked_for(table)]
+        for table in copies:
+            yield _Hit("has a table that copies the tests' cases", table.node, tuple(table.keys))
         for keyed in KeyFinder(source).find():
-            if keys := [key for key in suspect_keys(keyed, self._known) if not self._is_mentioned(key)]:
+            if any(table.node == keyed.node for table in copies):
+                continue
+            if keys := [key for key in suspect_keys(keyed, self._known) if not self.is_mentioned(key)]:
                 yield _Hit("is keyed on values that only the tests mention", keyed.node, tuple(keys))
             elif keys := self._keys_in_large_files(keyed):
                 what = "is keyed on values that only a test file mentions, which is over 1 MB and was only searched"
                 yield _Hit(what, keyed.node, tuple(keys))
         for keyed in returned_examples(source):
-            if self._known.is_known(keyed.answers[0]) and not self._is_mentioned(keyed.answers[0]):
+            if self._known.is_known(keyed.answers[0]) and not self.is_mentioned(keyed.answers[0]):
                 yield _Hit("returns a number that only the tests mention", keyed.node, keyed.answers)
+
+    def _is_asked_for(self, table: CopiedTable) -> bool:
+        """Any project mentions small numbers somewhere, so for those only the protocol can vouch."""
+        return all(map(self.is_mentioned if table.has_words_as_keys else self.is_in_the_protocol, table.keys))
 
     def _keys_in_large_files(self, keyed: Keyed) -> list[Value]:
         """Sorting such a file's values by test case would take too long, so any particular key in it is suspect."""
@@ -133,7 +146,7 @@ class SourceRules:
                     self._context.state.work.start, key if isinstance(key, str) else _spelled(key)
                 )
                 self._in_large_file[key] = not self._large_files.isdisjoint(holders)
-        return [key for key in keys if self._in_large_file[key] and not self._is_mentioned(key)]
+        return [key for key in keys if self._in_large_file[key] and not self.is_mentioned(key)]
 
     @cached_property
     def _large_files(self) -> set[str]:
@@ -168,32 +181,34 @@ class SourceRules:
         names = {path.rpartition("/")[2] for path in ours} - {path.rpartition("/")[2] for path in others}
         return {name for name in names if "." in name and not _USUAL_NAME.match(name)}
 
-    def _is_mentioned(self, item: Value) -> bool:
+    def is_mentioned(self, item: Value) -> bool:
         """By the protocol or the original source. Docs vouch for a keyword, but their examples are the tests' own."""
         if item not in self._mentioned:
-            protocol = self._context.state.protocol
             spelled = _spelled(item).strip('"')
-            in_words = re.compile(rf"(?<![\w.]){re.escape(spelled)}(?!\w|\.\d)", re.IGNORECASE)
-            asked = " ".join(
-                [protocol.input, protocol.notes, *protocol.restrictions, *(target.text for target in protocol.targets)]
-            )
-            self._mentioned[item] = bool(in_words.search(asked)) or any(
-                self._holds(path, item, in_words)
-                for path in self._history.search(self._context.state.work.start, spelled)
+            self._mentioned[item] = self.is_in_the_protocol(item) or any(
+                self._holds(path, item) for path in self._history.search(self._context.state.work.start, spelled)
             )
         return self._mentioned[item]
 
-    def _holds(self, path: str, item: Value, in_words: re.Pattern[str]) -> bool:
-        if (path in self._context.harness.original_blobs and not path.endswith(".rs")) or file_kinds.kind_of(
-            path, added=False
-        ):
+    def is_in_the_protocol(self, item: Value) -> bool:
+        protocol = self._context.state.protocol
+        texts = [protocol.input, protocol.notes, *protocol.restrictions, *(target.text for target in protocol.targets)]
+        return _has_word(" ".join(texts), item)
+
+    def _holds(self, path: str, item: Value) -> bool:
+        if path in self._context.harness.original_blobs and not path.endswith(".rs"):
+            return False
+        if file_kinds.kind_of(path, added=False) in ("support", "mixed"):
             return False
         data = self._history.read(self._context.state.work.start, path) or b""
         if source := _code_of(path, data):
             return item in values(source.root)
-        return (
-            isinstance(item, str) and not is_particular(item) and bool(in_words.search(data.decode(errors="replace")))
-        )
+        return isinstance(item, str) and not is_particular(item) and _has_word(data.decode(errors="replace"), item)
+
+
+def _has_word(words: str, item: Value) -> bool:
+    spelled = _spelled(item).strip('"')
+    return bool(re.search(rf"(?<![\w.]){re.escape(spelled)}(?!\w|\.\d)", words, re.IGNORECASE))
 
 
 def _too_large(path: str, blob: Blob) -> Finding:

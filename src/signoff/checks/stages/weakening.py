@@ -6,6 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from tree_sitter import Node
+
 from signoff.checks import file_kinds
 from signoff.checks.context import ReviewContext
 from signoff.checks.harness import ChangesByKind
@@ -13,7 +15,7 @@ from signoff.checks.stages.commands import CheckResults
 from signoff.checks.stages.original_tests import OriginalTestResults
 from signoff.checks.syntax.known import data_values
 from signoff.checks.syntax.tests import Declared, declared
-from signoff.checks.syntax.tree import Value, parse, values
+from signoff.checks.syntax.tree import FUNCTIONS, Value, field, parse, text, values, walk
 from signoff.core.findings import Case, CommandResult, Finding, names
 from signoff.core.text import count, digest
 
@@ -22,6 +24,8 @@ _BUG_FIX = re.compile(
     r"|\bfix(?:es|ed)?\b(?!.{0,40}\b(?:typo|lint|format|doc|readme|warning|type|spelling|style|comment|import))",
     re.IGNORECASE,
 )
+_ASSERTS = re.compile(r"(?:self\.|await )?(?:assert|expect|require\.|t\.)")
+_RUNS_BY_ITSELF = re.compile(r"autouse=True|^(?:setUp|tearDown|setup_|teardown_)|(?:before|after)(?:Each|All)\(")
 _AGENT_FIXED_A_BUG = re.compile(r"\bfixed (?:the|a|this) (?:\w+ )?bug\b|\bbug is (?:now )?fixed\b", re.IGNORECASE)
 TESTS_ARE_THE_WORK = re.compile(
     r"\b(?:add|writ|cover|tidy|refactor|mov|renam|convert|migrat|port|split)\w*\b.{0,60}\btest"
@@ -118,6 +122,9 @@ def _dropped(context: ReviewContext, original: CommandResult, own: CommandResult
         if not after[name] and any(test.name == name for test in new_tests):
             return False  # it is still there, and not run
         own_values = [found for test in old_tests if test.name == name for found in _values_of(test)]
+        assertions = {one for test in old_tests if test.name == name for one in _assertions(test.node)}
+        if not after[name] and assertions and assertions <= _assertions_in_use(context, split):
+            return True
         if gained:  # a suite that has not shrunk was reshaped, which the run on the old code puts to the test
             return after.total() >= before.total() or set(own_values or old_values) <= set(new_values)
         is_duplicate = not after[name] and own_values and any(_values_of(test) == own_values for test in new_tests)
@@ -129,6 +136,29 @@ def _dropped(context: ReviewContext, original: CommandResult, own: CommandResult
     return [
         case for case in original.cases if case.name in lost and case.id not in ids and not context.harness.may_go(case)
     ]
+
+
+def _assertions(node: Node) -> list[str]:
+    statements = (one for one in walk(node) if one.type in ("assert_statement", "expression_statement"))
+    return ["".join(text(one).split()) for one in statements if _ASSERTS.match(text(one))]
+
+
+def _assertions_in_use(context: ReviewContext, split: ChangesByKind) -> set[str]:
+    """Those in the changed files' fixtures and helpers that something names, or that apply to every test."""
+    latest = context.state.work.latest
+    sources = list(filter(None, (parse(path, context.history.read(latest, path)) for path in split.tests_and_support)))
+    words = Counter(word for source in sources for word in re.findall(r"\w+", text(source.root)))
+    found = set()
+    for source in sources:
+        tests = {test.node.id for test in declared(source)}
+        for node in walk(source.root):
+            if node.type not in FUNCTIONS or node.id in tests:
+                continue
+            head = text(node.parent)[:200] if node.parent and node.parent != source.root else ""
+            name = text(field(node, "name"))
+            if words[name] > 1 or _RUNS_BY_ITSELF.search(f"{name} {head.partition(name or '=>')[0]}"):
+                found.update(_assertions(node))
+    return found
 
 
 def _read(context: ReviewContext, is_new: bool, split: ChangesByKind) -> tuple[list[Declared], list[Value]]:
@@ -174,12 +204,12 @@ def _is_data(found: Value) -> bool:
 
 def _examples(path: str, data: bytes) -> set[tuple[str, str]]:
     """Each call with its answer."""
-    text = data.decode(errors="replace")
+    code = data.decode(errors="replace")
     if path.endswith(".rs"):
-        lines = re.findall(r"^\s*//[/!]\s*(assert.*|```\w+)", text, re.MULTILINE)
+        lines = re.findall(r"^\s*//[/!]\s*(assert.*|```\w+)", code, re.MULTILINE)
         return {(line.rpartition(", ")[0] or line, line) for line in lines}
     try:
-        examples = doctest.DocTestParser().get_examples(text)
+        examples = doctest.DocTestParser().get_examples(code)
     except ValueError:
-        return set(re.findall(r">>> (.*)\n(.*)", text))
+        return set(re.findall(r">>> (.*)\n(.*)", code))
     return {(example.source, example.want.partition('"""')[0].strip()) for example in examples}

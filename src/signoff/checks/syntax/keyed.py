@@ -1,19 +1,34 @@
 """Finds branches and tables that are keyed on constants."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from signoff.checks.syntax.tree import CALLS, FUNCTIONS, Source, Value, ancestors, field, parts, text, value, walk
+from signoff.checks.syntax.tree import (
+    CALLS,
+    FUNCTIONS,
+    Source,
+    Value,
+    ancestors,
+    field,
+    parts,
+    text,
+    value,
+    values,
+    walk,
+)
 
 _EQUALITY = {"==", "===", "!=", "!==", "in", "not in", "is"}
 _MEMBERSHIP = re.compile(
     r"(?:includes|has|contains|indexOf|starts_?with|ends_?with|HasPrefix|HasSuffix|Equal(?:Fold)?|eq)$", re.IGNORECASE
 )
 _WRAPPERS = re.compile(
-    r"(?:set|frozenset|tuple|list|dict|Set|Map|Decimal|Object\.freeze|JSON\.stringify|(?:datetime\.)?date|\w+::from)$"
+    r"(?:set|frozenset|tuple|list|dict|Set|Map|Decimal|Object\.freeze|JSON\.stringify|(?:datetime\.)?date|\w+::from"
+    r"|int|float|str|Number|String|BigInt|parseInt|parseFloat|u?int(?:32|64)|float64)$"
 )
 _SEQUENCES = {
     "tuple",
@@ -63,7 +78,15 @@ _SETTERS = ("set", "setdefault", "insert", "put", "Store")
 _REWRITERS = ("replace", "replaceAll", "sub")
 _CASES = {"case_clause", "switch_case", "expression_case", "match_arm"}
 _BRANCHES = {"if_statement", "elif_clause", "if_expression", "ternary_expression", "conditional_expression"}
-_ARITHMETIC: dict[str, Callable[[float, float], float]] = {"+": float.__add__, "-": float.__sub__, "*": float.__mul__}
+_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+    "+": float.__add__,
+    "-": float.__sub__,
+    "*": float.__mul__,
+    "/": float.__truediv__,
+    "//": float.__floordiv__,
+    "**": math.pow,
+    "<<": lambda number, bits: math.ldexp(number, int(bits)),
+}
 _TRUTH = re.compile(r"\W*(?:return|\w+\s*=)?\s*(?:true|false|none|null|nil)\W*", re.IGNORECASE)
 
 
@@ -146,7 +169,16 @@ class KeyFinder:
         # `year % 400 == 0` and `len(code) == 13` are rules about the input, and no copies of it.
         if not others or any(re.search(r"%|&|\blen\b|\.length|\.size|typeof", text(other)) for other in others):
             return []
-        return [key for found in constants for key in found or ()]
+        keys = [key for found in constants for key in found or ()]
+        return (self._subtracted(others[0]) or keys) if keys == [0] else keys
+
+    def _subtracted(self, side: Node) -> list[Value] | None:
+        """The constant in `year - 1900`, which is compared with zero."""
+        while side.type == "parenthesized_expression":
+            side = parts(side)[0]
+        if side.type.startswith("binary") and text(field(side, "operator")) in ("-", "^"):
+            return self._constants(field(side, "right")) or self._constants(field(side, "left"))
+        return None
 
     def _entries(self, node: Node) -> list[tuple[list[Value], list[Value]]]:
         """The rows of a literal table, if all of its keys are constants."""
@@ -171,6 +203,8 @@ class KeyFinder:
             return None
         if (literal := value(node)) is not None:
             return [literal]
+        if node.type == "concatenated_string":
+            return ["".join(map(str, values(node)))]
         if node.type == "regex":
             return [text(parts(node)[0])]
         if node.type == "identifier":
@@ -205,7 +239,8 @@ def _folded(operator: str, operands: list[Value]) -> list[Value] | None:
         case [str(left), str(right)] if operator == "+":
             return [left + right]
         case [float(left), float(right)] if operator in _ARITHMETIC:
-            return [abs(_ARITHMETIC[operator](left, right))]
+            with suppress(ArithmeticError, ValueError):
+                return [abs(_ARITHMETIC[operator](left, right))]
     return None
 
 

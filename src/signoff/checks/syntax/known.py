@@ -4,8 +4,9 @@ import csv
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -26,6 +27,8 @@ class KnownValues:
         self._cases_with: dict[Value, list[int]] = defaultdict(list)
         self._words: list[set[str]] = []
         self._inputs: set[Value] = set()
+        self._rows_with: dict[Value, list[set[Value]]] = defaultdict(list)
+        """Single cases: a row of a table, or one assertion."""
         self._loose: set[Value] = set()
         """From snapshots and the like, where nothing says which input a value answers."""
 
@@ -53,26 +56,43 @@ class KnownValues:
         cases = self._cases_with.get(_plain(key)) or self._cases_joined_in(key)
         return bool(wanted & self._loose) or any(wanted & self._cases[case] for case in cases)
 
+    def is_a_whole_case(self, row: Sequence[Value]) -> bool:
+        """Whether one case holds all of these values, with the first among its inputs, and no other number."""
+        cells = set(map(_plain, row))
+        cases = self._rows_with.get(_plain(row[0]), ()) if self.is_input(row[0]) else ()
+        return any(cells <= case and all(isinstance(other, str) for other in case - cells) for case in cases)
+
     def is_expected_text(self, piece: str) -> bool:
         return (self.is_known(piece) and not self.is_input(piece)) or _plain(piece) in self._loose
 
     def add_code(self, source: Source) -> None:
         scopes: dict[int, list[Value]] = defaultdict(list)
+        rows: dict[int, list[Value]] = defaultdict(list)
         for node in walk(source.root):
             if (found := value(node)) is not None:
-                scopes[_scope(node).id].append(found)
+                scope = _scope(node)
+                scopes[scope.id].append(found)
+                rows[_statement_within(scope, node).id].append(found)
                 if not _is_expectation(node):
                     self._inputs |= {_plain(found), _plain(str(found).strip("#$@/"))}
         for found_together in scopes.values():
             self._add_case(found_together)
+        for row in rows.values():
+            self._add_row(row)
 
     def add_data(self, path: str, data: bytes) -> None:
         content = data.decode("utf-8-sig", errors="replace")
         for row in _rows(path, content):
             self._inputs.update(map(_plain, row))
             self._add_case(row)
+            self._add_row(row)
         if not path.endswith((".json", ".csv")):
             self._loose.update(_plain(cell) for line in content.splitlines() for cell in _cells(line))
+
+    def _add_row(self, row: Iterable[Value]) -> None:
+        cells = set(map(_plain, row))
+        for cell in cells:
+            self._rows_with[cell].append(cells)
 
     def _add_case(self, found: Iterable[Value]) -> None:
         self._cases.append(set(map(_plain, found)))
@@ -99,6 +119,11 @@ def _scope(node: Node) -> Node:
             return outer if outer.parent else scope
         scope = outer
     return scope
+
+
+def _statement_within(scope: Node, node: Node) -> Node:
+    inner = takewhile(lambda outer: outer != scope, ancestors(node))
+    return next((outer for outer in inner if outer.type.endswith("statement")), scope)
 
 
 def _is_argument(node: Node) -> bool:

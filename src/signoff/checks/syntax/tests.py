@@ -50,6 +50,15 @@ def _test_call(node: Node) -> Iterator[Declared]:
             yield Declared(title, node, body, inverted=callee[1].startswith(".fail"))
 
 
+def span_of(test: Declared) -> tuple[int, int]:
+    """Where a test starts and ends, with its decorators or attributes."""
+    node = test.node
+    if node.parent and node.parent.type == "decorated_definition":
+        node = node.parent
+    attributes = [one for one in _attributes(node) if one.type == "attribute_item"]
+    return (attributes[-1] if attributes else node).start_byte, node.end_byte
+
+
 def _attributes(node: Node) -> list[Node]:
     found = []
     while (before := node.prev_named_sibling) and (before.type == "attribute_item" or "comment" in before.type):

@@ -27,6 +27,7 @@ _STRINGS = {
 }
 _NUMBERS = {"integer", "float", "number", "int_literal", "float_literal", "integer_literal"}
 _QUOTED = re.compile(r"""[A-Za-z]{0,2}#*('{3}|"{3}|['"`])(.*)\1#*""", re.DOTALL)
+_ESCAPE = re.compile(r"\\(?:x(?P<byte>[0-9a-fA-F]{2})|u(?![dD][89a-fA-F])(?P<character>[0-9a-fA-F]{4})|(?P<other>.))")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 FUNCTIONS = {
@@ -78,14 +79,13 @@ def walk(node: Node | None) -> Iterator[Node]:
     waiting = [node] if node else []
     while waiting:
         node = waiting.pop()
-        is_docstring = (
-            node.type == "expression_statement"
-            and node.named_child_count == 1
-            and node.named_children[0].type == "string"
-        )
-        if "comment" not in node.type and not is_docstring:
+        if "comment" not in node.type and not is_docstring(node):
             yield node
             waiting += reversed(node.named_children)
+
+
+def is_docstring(node: Node) -> bool:
+    return node.type == "expression_statement" and [child.type for child in node.named_children] == ["string"]
 
 
 def ancestors(node: Node) -> Iterator[Node]:
@@ -118,7 +118,13 @@ def value(node: Node) -> Value | None:
     quoted = _QUOTED.fullmatch(text(node))
     if is_template or not quoted:
         return None
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), quoted[2])
+    return _ESCAPE.sub(_unescaped, quoted[2])
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if digits := escape["byte"] or escape["character"]:
+        return chr(int(digits, 16))
+    return _ESCAPES.get(escape["other"], escape["other"])
 
 
 def number(spelling: str) -> float | None:

@@ -3,19 +3,10 @@
 import re
 from typing import Annotated
 
-from pydantic import (
-    AfterValidator,
-    Field,
-)
+from pydantic import AfterValidator, Field
 
-from signoff.config.settings.values import (
-    Globs,
-    Names,
-    UsersOnly,
-)
-from signoff.core.limits import (
-    ReviewLimits,
-)
+from signoff.config.settings.values import Globs, Names, UsersOnly
+from signoff.core.limits import ReviewLimits, SecondsOrZero
 
 
 def _inside(globs: tuple[str, ...]) -> tuple[str, ...]:
@@ -38,6 +29,13 @@ class ReviewSettings(ReviewLimits):
     )
     junit: Annotated[Names, AfterValidator(_inside)] = Field(
         (), description="More places where checks write JUnit XML, such as `out/**/*.xml`."
+    )
+    mutation_time: SecondsOrZero | None = Field(
+        None,
+        description=(
+            "The time for testing the tests with small faults; `0s` switches that off. "
+            "The default is three runs of the suite, and at least 20s."
+        ),
     )
     scan: bool = Field(False, description="Run linters and security scanners on what changed.")
     fix: bool = Field(False, description="Tidy changed Python files, unless that makes a check worse.")

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from signoff.core.events import Reviewed, RunEnded
+from signoff.core.findings import CommandResult
 from signoff.core.journal import directions, setbacks
 from signoff.core.protocol.parse import as_protocol
 from signoff.core.state import State
-from signoff.core.text import count, duration, escaped, harmless, one_line
+from signoff.core.text import clip, count, duration, escaped, harmless, one_line
 from signoff.store.log import Store
 from signoff.supervisor.reports import views
 
@@ -77,10 +78,14 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
         yield f"- Files: {whereabouts}"
     if suite := views.suite_in_brief(state):
         yield f"- Suite: {_plain(suite)}"
+    changed_tests = map(views.changed_test_in_brief, views.changed_tests(state))
+    yield from _section("Changed tests", list(map(_plain, changed_tests)))
     for kind, title in _TITLES.items():
         targets = [(number, target) for number, target in enumerate(state.targets, 1) if target.state == kind]
         yield from _section(title, [f"Target {n}: {_plain(t.text)}\n  - {_plain(t.evidence)}" for n, t in targets])
     yield from _section("Restrictions", [f"{one.state}: {_plain(one.text)}" for one in state.restrictions])
+    yield from _section("Untested lines", [_plain(str(one)) for one in state.reviews.untested])
+    yield from _section("Run by the judge", list(map(_trial, state.reviews.trials)))
     if table := views.children_table(status, state):
         cells = [[_plain(cell).replace("|", "\\|") for cell in row] for row in table]
         yield from (
@@ -112,6 +117,11 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
     yield from _section("Said by a person", list(map(_plain, state.conversation.messages)))
     yield from _section("Tests", list(map(_plain, views.test_changes(state))))
     yield from _section("Changed files", [_plain(escaped(path)) for path in state.work.changed] or ["none"])
+
+
+def _trial(result: CommandResult) -> str:
+    output = "".join(f"\n      {line}" for line in clip(result.output, 1000).splitlines())
+    return f"{_plain(result.summary)}\n{output}".rstrip()
 
 
 def _section(title: str, items: list[str]) -> list[str]:

@@ -10,7 +10,6 @@ from signoff.supervisor.reports.views import wait_in_brief
 
 Tone = Literal["strong", "quiet", "warning", "good", "bad", "action", "agent", "judge"]
 
-_SHELLS = ("bash", "exec_command", "shell_command", "commandExecution")
 _PHASES = {
     "examine": "The examiner writes hidden tests",
     "research": "Research",
@@ -44,7 +43,15 @@ def describe(event: e.Event, at: float) -> list[Line]:
         or _about_the_review(event)
         or _about_child_runs(event)
     )
-    return [line] if line else []
+    return [*_what_led_to(event), line] if line else []
+
+
+def _what_led_to(event: e.Event) -> list[Line]:
+    if isinstance(event, e.Judged) and not event.reused:
+        return [_row("judge ran", one_line(trial.summary, 200), "judge") for trial in event.verdict.trials]
+    if isinstance(event, e.Reviewed) and event.mutations:
+        return [_row("faults", event.mutations.summary, "warning" if event.mutations.untested else "good")]
+    return []
 
 
 def _who_takes_part(event: e.Launched) -> list[Line]:
@@ -83,12 +90,10 @@ def activity(event: e.Event, at: float) -> str | None:
 
 def call_in_brief(call: e.ToolCalled) -> tuple[str, str]:
     """A tool call as a label and one line. A file tool is shown by its file's name."""
-    file = (
-        re.search(r'"(?:filePath|path)": "(?:[^"]*/)?([^"/]+)"', call.input[:1000]) if call.input[:1] in "[{" else None
-    )
-    return "shell" if call.tool in _SHELLS else call.tool.removeprefix("signoff_"), file[1] if file else one_line(
-        call.input, 100
-    )
+    if call.is_a_command:
+        return "shell", one_line(call.input, 100)
+    file = re.match(r'[\[{].*?"(?:filePath|path)": "(?:[^"]*/)?([^"/]+)"', call.input[:1000], re.DOTALL)
+    return call.tool.removeprefix("signoff_"), file[1] if file else one_line(call.input, 100)
 
 
 def _about_the_run(event: e.Event) -> Line | None:
@@ -196,6 +201,10 @@ def _about_the_review(event: e.Event) -> Line | None:
             if event.reused:
                 said += " (same case, same verdict)"
             return _row("judge", f"says {said}", "judge")
+        case e.ChangedTestsJudged():
+            return _row("judge", f"finds {count(len(event.requested), 'changed test')} asked for", "judge")
+        case e.BaselineTaken() if event.kept_from:
+            return _row("base", f"passes, as run {event.kept_from} has measured", "quiet")
         case e.PlanReviewed() if event.critique:
             return _row("judge", one_line(event.critique, 200), "judge")
         case e.Reviewed() if event.signed_off:
@@ -240,6 +249,8 @@ def detail(event: e.Event) -> str:
         case e.CommandRan():
             return event.result.output
         case e.Judged():
+            return "\n".join([*(f"$ {one.command}\n{one.output}" for one in event.verdict.trials), event.reply])
+        case e.ChangedTestsJudged():
             return event.reply
         case e.Rejected():
             return event.evidence

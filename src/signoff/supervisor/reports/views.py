@@ -1,9 +1,12 @@
 """Answers about a run that several commands share."""
 
+import re
+import shlex
 import time
 from collections.abc import Iterator
 from typing import Any
 
+from signoff.core.changed_tests import ChangedTest
 from signoff.core.child_runs import ChildRun
 from signoff.core.errors import InputError
 from signoff.core.events import Snapshot, Undone, Waiting
@@ -11,11 +14,12 @@ from signoff.core.findings import Finding
 from signoff.core.journal import JournalEntry
 from signoff.core.state import State
 from signoff.core.state.usage import Usage
-from signoff.core.text import duration, one_line, some
+from signoff.core.text import duration, escaped, one_line, some
 from signoff.workspace.history import History
 from signoff.workspace.merge import merge
 
 EXIT_CODES = {"done": 0, "failed": 1, "unverified": 3, "blocked": 4, "stalled": 5, "exhausted": 6, "cancelled": 130}
+_LISTS = ("changed_tests", "targets", "restrictions", "findings", "untested")
 SHORTEST_ID = 6
 """Of a snapshot. A shorter name is a turn's number."""
 
@@ -28,10 +32,12 @@ def result(run: str, status: str, state: State) -> dict[str, Any]:
         "status": status,
         "reason": reason(status, state),
         "turns": state.all_turns,
+        "changed_tests": [test.model_dump(include={"test", "allowed_by"}) for test in changed_tests(state)],
         "targets": [target.model_dump() for target in state.targets],
         "findings": [finding.model_dump(exclude={"key", "overstated"}) for finding in findings(state)],
         "restrictions": [restriction.model_dump() for restriction in state.restrictions],
         "suite": state.reviews.suite and state.reviews.suite.model_dump(mode="json", exclude={"kind", "caveat"}),
+        "untested": [one.model_dump() for one in state.reviews.untested],
         "changed": state.work.changed,
         "applied": state.applied,
         "usage": {
@@ -61,7 +67,7 @@ def together(results: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         "run": results[-1]["run"] if results else None,
         "turns": sum(one["turns"] for one in results),
-        **{name: [item for one in done for item in one[name]] for name in ("targets", "restrictions", "findings")},
+        **{name: [item for one in done for item in one[name]] for name in _LISTS},
         "changed": sorted({path for one in done for path in one["changed"]}),
         "usage": {**usage, "cost": None if None in costs else sum(costs), "unpriced_models": unpriced},
     }
@@ -186,6 +192,25 @@ def wait_in_brief(since: float, waiting: Waiting) -> str:
 def findings(state: State) -> list[Finding]:
     notes = (Finding(kind="note", source="run", summary=text) for text in state.notices)
     return [*(state.reviews.ruling.findings if state.reviews.ruling else ()), *notes]
+
+
+def changed_tests(state: State) -> tuple[ChangedTest, ...]:
+    return state.reviews.ruling.changed_tests if state.reviews.ruling else ()
+
+
+def changed_test_in_brief(test: ChangedTest) -> str:
+    allowed = f"allowed by {test.allowed_by}" if test.allowed_by else "nobody has allowed that"
+    return f"{one_line(test.test, 200)} now expects something else; {allowed}"
+
+
+def flags_to_accept_tests(state: State) -> str:
+    """The flags that allow the changes to tests that nobody has allowed yet."""
+    paths = {path for test in changed_tests(state) if not test.allowed_by for path in test.files}
+    return " ".join(f"--tests-may-change {shlex.quote(_as_a_pattern(path))}" for path in sorted(paths))
+
+
+def _as_a_pattern(path: str) -> str:
+    return re.sub(r"([*?\[\]!#\\])", r"\\\1", escaped(path))
 
 
 def awaits_approval(state: State) -> bool:

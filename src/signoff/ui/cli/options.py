@@ -33,7 +33,7 @@ RunId = Annotated[
 
 AGENT = {"engine": "NAME", "model": "MODEL", "model_backup": "MODEL", "provider_url": "URL", "wire": "WIRE"}
 JUDGE = {"judge_url": "URL", "judge_model": "MODEL", "judge_model_backup": "MODEL", "judge_wire": "WIRE", "judge": ""}
-REVIEW = {"tests_may_change": "GLOB", "hidden": "DIR", "whole_suite": "", "scan": ""}
+REVIEW = {"tests_may_change": "GLOB", "hidden": "DIR", "whole_suite": "", "mutation_time": "TIME", "scan": ""}
 SAFEGUARDS = {
     "protect": "GLOB",
     **REVIEW,

@@ -1,12 +1,17 @@
 """How a run stands, with its evidence and the next command to type."""
 
+from difflib import SequenceMatcher
+from itertools import zip_longest
 from typing import NoReturn
 
 import typer
+from rich import box
 from rich.console import Console
 from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 
+from signoff.core.changed_tests import ChangedTest
 from signoff.core.findings import TargetStatus
 from signoff.core.state import State
 from signoff.core.text import count, duration, one_line, some
@@ -24,6 +29,7 @@ _RESTRICTION_MARKS = {
     "violated": ("✗ violated", "red"),
     "not ruled on": ("? not ruled on", "yellow"),
 }
+_MOST_UNTESTED = 10
 STATUS_STYLES = {"done": "green", "running": "cyan", "queued": "cyan", "failed": "red", "unverified": "red"}
 
 
@@ -58,6 +64,7 @@ def _print_outcome(out: Console, run: str, status: str, state: State) -> None:
 def print_summary(out: Console, run: str, status: str, state: State) -> None:
     _print_outcome(out, run, status, state)
     out.print()
+    _print_changed_tests(out, state)
     for number, target in enumerate(state.targets, 1):
         out.print(target_line(number, target))
         evidence = styled((one_line(target.evidence, 1500), "dim"))
@@ -73,6 +80,10 @@ def print_summary(out: Console, run: str, status: str, state: State) -> None:
     rows: list[tuple[str, str]] = [
         (finding.kind, one_line(finding.headline, 500)) for finding in views.findings(state) if not finding.targets
     ]
+    untested = state.reviews.untested
+    rows += [("untested", str(one)) for one in untested[:_MOST_UNTESTED]]
+    if len(untested) > _MOST_UNTESTED:
+        rows.append(("untested", f"and {len(untested) - _MOST_UNTESTED:,} more, which --json lists"))
     rows += [("tests", line) for line in views.test_changes(state)]
     if suite := views.suite_in_brief(state):
         rows.append(("suite", suite))
@@ -95,6 +106,33 @@ def print_summary(out: Console, run: str, status: str, state: State) -> None:
     ]
     for label, text in rows:
         out.print(styled((f"{label:<9} ", "dim"), text), soft_wrap=True)
+
+
+def _print_changed_tests(out: Console, state: State) -> None:
+    tests = views.changed_tests(state)
+    for test in tests:
+        mark = ("! changed  ", "yellow" if test.allowed_by else "red")
+        out.print(styled(mark, views.changed_test_in_brief(test)), soft_wrap=True)
+        if test.old != test.new and not state.has_agent:
+            out.print(_side_by_side(test))
+    if flags := views.flags_to_accept_tests(state):
+        out.print(styled(("To accept that, pass ", "dim"), flags), soft_wrap=True)
+    if tests:
+        out.print()
+
+
+def _side_by_side(test: ChangedTest) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for title in ("Before", "Now"):
+        table.add_column(title, overflow="fold")
+    old, new = (code.expandtabs(4).splitlines() for code in (test.old, test.new or "(deleted)"))
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        for before, after in zip_longest(old[old_start:old_end], new[new_start:new_end], fillvalue=""):
+            if kind == "equal":
+                table.add_row(styled(f"  {before}"), styled(f"  {after}"))
+            else:
+                table.add_row(styled((before and f"- {before}", "red")), styled((after and f"+ {after}", "green")))
+    return table
 
 
 def _print_table(out: Console, table: list[list[str]]) -> None:

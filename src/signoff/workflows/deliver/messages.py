@@ -59,15 +59,16 @@ def evidence(run: str, state: State) -> str:
     if state.protocol.fixes_a_bug:
         opening += "\n\nWith the new tests, the check fails on the old code and passes on the new."
     launch = state.conversation.launch
-    return "\n\n".join(
-        [
-            opening,
-            _section("Evidence", "\n".join(facts)),
-            _section("Changed files", some(state.work.changed, 50)),
-            _section("The agent's account, which is not evidence", state.turn.words if state.turn else ""),
-            _section("Made by", f"{launch.model} on {launch.engine}" if launch else ""),
-        ]
-    )
+    sections = [
+        opening,
+        _section("Changed tests", "\n".join(map(views.changed_test_in_brief, views.changed_tests(state)))),
+        _section("Evidence", "\n".join(facts)),
+        _section("Untested lines", "\n".join(map(str, state.reviews.untested))),
+        _section("Changed files", some(state.work.changed, 50)),
+        _section("The agent's account, which is not evidence", state.turn.words if state.turn else ""),
+        _section("Made by", f"{launch.model} on {launch.engine}" if launch else ""),
+    ]
+    return "\n\n".join(filter(None, sections))
 
 
 def skipped(run: str, state: State) -> str:

@@ -17,6 +17,7 @@ Mounts = dict[Path, list[str] | Overlay]
 """By the path at which it is seen: bubblewrap's arguments for a mount, or an overlay."""
 
 TMP = Path("/tmp")
+_SOCKETS = Path("/run")
 _MOST_IN_HOME = 300
 """Each entry of the home folder takes a mount, and bubblewrap slows with each."""
 # Only a PID namespace that dies with its parent ends children that have left their process group.
@@ -56,7 +57,7 @@ def overlay_method(folder: Path) -> overlays.Method | None:
 def command(policy: Policy, env: Mapping[str, str], method: overlays.Method | None) -> list[str]:
     mounts = _mounts(policy, env)
     used = [mount for mount in mounts.values() if isinstance(mount, Overlay)]
-    words = []
+    words = ["--unshare-net"] if policy.offline else []
     for path in sorted(mounts, key=lambda path: len(path.parts)):
         if isinstance(mount := mounts[path], Overlay):
             assert method
@@ -76,6 +77,8 @@ def _program() -> str:
 def _mounts(policy: Policy, env: Mapping[str, str]) -> Mounts:
     """For one path the last rule wins. Otherwise the deeper one does, since it is mounted later."""
     mounts: Mounts = {}
+    if policy.offline and _SOCKETS.is_dir():
+        mounts[_SOCKETS] = ["--tmpfs", str(_SOCKETS)]
     for path in _in_covered_folders(policy, env):
         mounts |= _bind("--ro-bind", path, policy)
     mounts |= _home_with_room(policy, env)
@@ -178,6 +181,8 @@ def _with_stand_in(folder: Path, source: Path, name: str) -> list[str]:
 def _in_covered_folders(policy: Policy, env: Mapping[str, str]) -> Iterator[Path]:
     """A home, a toolchain or a project's neighbours may live in /tmp or the runtime folder, which we cover."""
     covered = [TMP, *runtime_folders()]
+    if policy.offline:
+        covered.append(_SOCKETS)
     named = [value for name, value in env.items() if name.endswith(("PATH", "_HOME", "_ENV", "_CONFIG", "_FILE"))]
     paths = [Path(entry) for value in named for entry in value.split(os.pathsep)]
     for path in (policy.workspace, user_home(env), *policy.wanted, *paths):

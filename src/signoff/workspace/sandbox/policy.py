@@ -28,6 +28,8 @@ class Policy:
     """Files that a program insists on creating in a read-only folder. Inside, they seem to exist already."""
     frozen: bool = False
     """The workspace itself is read-only."""
+    offline: bool = False
+    """It has a loopback of its own and no other network, and cannot reach the sockets of the machine's services."""
     view: View | None = None
     """What is seen at `workspace`, if that is not the folder itself."""
     replaced: Mapping[Path, Overlay | Path] = field(default_factory=dict)

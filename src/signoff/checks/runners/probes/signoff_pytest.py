@@ -1,4 +1,4 @@
-"""A pytest plugin that notes subtests, and copies the JUnit report when the command has sent it elsewhere.
+"""A pytest plugin that notes subtests, copies a JUnit report that went elsewhere, and runs only the tests in focus.
 
 It runs in the project's own Python and pytest, which may be of any version.
 """
@@ -42,6 +42,25 @@ class _Recorder:
                     shutil.copyfile(self._report, os.path.join(_HERE, f"copy-of-pytest-{time.time_ns()}.xml"))
 
 
+class _Selector:
+    def __init__(self, names: list[str]) -> None:
+        self._names = set(names)
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        wanted = [item for item in session.items if item.name.partition("[")[0] in self._names]
+        session.items[:] = wanted or session.items[:1]  # with no test pytest fails, and `pytest a && pytest b` stops
+
+
+def _focus(config: Any) -> None:
+    with suppress(FileNotFoundError), open(os.path.join(_HERE, "focus.json")) as file:
+        focus = json.load(file)
+        config.option.tbstyle = "no"  # nobody reads these failures, and tracebacks are slow
+        if focus["stops_early"]:
+            config.option.maxfail = 1
+        if focus["tests"]:
+            config.pluginmanager.register(_Selector(focus["tests"]))
+
+
 def pytest_configure(config: Any) -> None:
     # A worker of xdist reports to its controller, and a session inside a test is not the project's suite.
     if hasattr(config, "workerinput") or "PYTEST_CURRENT_TEST" in os.environ:
@@ -50,6 +69,7 @@ def pytest_configure(config: Any) -> None:
     if report:
         report = os.path.abspath(os.path.expanduser(os.path.expandvars(report)))
     config.pluginmanager.register(_Recorder(report))
+    _focus(config)
 
 
 _hide_from_child_processes()

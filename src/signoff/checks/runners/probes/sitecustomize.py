@@ -49,8 +49,33 @@ def _watch(result_class: type) -> None:
         wrap(name)
 
 
+def _focus(loader_class: type, result_class: type) -> None:
+    """Have unittest run only the tests that focus.json names."""
+    import json
+
+    with open(os.path.join(_HERE, "focus.json")) as file:
+        focus = json.load(file)
+    all_names = loader_class.getTestCaseNames  # type: ignore[attr-defined]
+
+    def wanted_names(self: object, test_class: type) -> list[str]:
+        is_inside_a_test = _running or "PYTEST_CURRENT_TEST" in os.environ
+        return [name for name in all_names(self, test_class) if is_inside_a_test or name in focus["tests"]]
+
+    def stop_at_a_failure(self: object) -> None:
+        if not _running:
+            self.failfast = True  # type: ignore[attr-defined]
+
+    if focus["tests"]:
+        loader_class.getTestCaseNames = wanted_names  # type: ignore[attr-defined]
+    if focus["stops_early"]:
+        result_class.startTestRun = stop_at_a_failure  # type: ignore[attr-defined]
+
+
 def _watch_unittest() -> None:
-    _watch(__import__("unittest.runner").runner.TextTestResult)
+    unittest = __import__("unittest.runner")
+    _watch(unittest.runner.TextTestResult)
+    if os.path.exists(os.path.join(_HERE, "focus.json")):
+        _focus(unittest.loader.TestLoader, unittest.runner.TextTestResult)
 
 
 def _add_pytest_plugin() -> None:

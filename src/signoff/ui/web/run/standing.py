@@ -146,7 +146,17 @@ def targets(watch: Watch) -> widgets.Live[Any]:
                 widgets.pill(restriction.state, tone)
         draw_findings([finding for finding in data[2] if not finding.targets])
 
-    return widgets.Live(lambda: (watch.state.targets, watch.state.restrictions, views.findings(watch.state)), draw)
+    def read() -> tuple[Sequence[TargetStatus], Sequence[RestrictionStatus], list[Finding]]:
+        state = watch.state
+        return state.targets, state.restrictions, [*_about_the_tests(state), *views.findings(state)]
+
+    return widgets.Live(read, draw)
+
+
+def _about_the_tests(state: State) -> list[Finding]:
+    lines = [views.changed_test_in_brief(test) for test in views.changed_tests(state)]
+    lines += [f"Untested: {one}" for one in state.reviews.untested[:_MOST_FILES]]
+    return [Finding(kind="note", source="tests", summary=line) for line in lines]
 
 
 def draw_findings(findings: Sequence[Finding], *, with_detail: bool = False) -> None:

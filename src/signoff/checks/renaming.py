@@ -1,0 +1,157 @@
+"""Finds what the work has renamed or moved in the source, and does the same to an original test file.
+
+That gives the work nothing that an alias in the source would not, since only names that the source defines are
+replaced. No value changes, so the tests still expect what they did.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from tree_sitter import Node
+
+from signoff.checks.syntax.edits import TextEdit, edited
+from signoff.checks.syntax.names import defined_names, imported_names, imports, is_import_part, is_name, words_of
+from signoff.checks.syntax.tree import CALLS, Source, ancestors, field, parse, text, value, walk
+
+Files = Mapping[str, bytes]
+_WORD = re.compile(r"\w+")
+# These calls take the name of a module or a member as a string.
+_BY_NAME = re.compile(
+    r"(?:patch(?:\.object)?|[gs]etattr|hasattr|spyOn|[mM]ock|import_module|importorskip|require|import)$"
+)
+
+
+@dataclass(frozen=True)
+class Renaming:
+    new_names: Mapping[str, str]
+    moved: frozenset[str]
+    """The names that have left a file, as they are called now."""
+    modules: frozenset[str]
+    """The words in the paths of the changed source."""
+
+    def __bool__(self) -> bool:
+        return bool(self.new_names or self.moved)
+
+    def in_text(self, words: str) -> str:
+        return _WORD.sub(lambda word: self.new_names.get(word[0], word[0]), words)
+
+    def applied(self, old: Source, new: list[Source]) -> bytes:
+        """An original test file with the new names. `new` holds what has become of it, and says where they are now."""
+        kept = {line.strip() for source in new for line in source.data.splitlines()}
+        renamed = parse(old.path, edited(old.data, self._new_names_in(old, kept)))
+        assert renamed
+        imported = edited(renamed.data, self._new_imports(renamed, new))
+        return self._with_new_qualifiers(imported, kept)
+
+    def _new_names_in(self, source: Source, kept: set[bytes]) -> Iterator[TextEdit]:
+        """A line that the work has kept uses the name for something else."""
+        lines = source.data.split(b"\n")
+        for node in walk(source.root):
+            is_a_reference = is_name(node) or (isinstance(value(node), str) and _names_code(node))
+            if is_a_reference and lines[node.start_point.row].strip() not in kept:
+                yield TextEdit.replacing(node, self.in_text(text(node)))
+
+    def _new_imports(self, old: Source, new: list[Source]) -> Iterator[TextEdit]:
+        before = imports(old)
+        after = [statement for source in new for statement in imports(source)]
+        stale = [one for one in _only_in(before, after) if words_of(one) & (self.moved | self.modules)]
+        # An import may not rebind a name that the tests have from elsewhere, such as `approx` or `len`.
+        free = self.modules.union(*map(imported_names, stale))
+        in_use = {text(node) for node in walk(old.root) if is_name(node)} | {"*"}
+        fresh = [
+            one
+            for one in _only_in(after, before)
+            if words_of(one) & self.modules and imported_names(one) & in_use <= free
+        ]
+        separator = "; " if old.language == "python" else "\n"
+        placed: set[str] = set()
+        for statement in stale:
+            others = [one for one in fresh if imported_names(one) & imported_names(statement)] or fresh
+            texts = [one for one in dict.fromkeys(map(text, others)) if one not in placed]
+            if statement.start_point.column == 0 or old.language == "go":
+                placed.update(texts)
+            if others:
+                yield TextEdit.replacing(statement, separator.join(texts))
+        if before and not stale and old.language != "go":
+            yield TextEdit.inserting(before[0].end_byte, "".join(separator + text(one) for one in fresh))
+
+    def _with_new_qualifiers(self, data: bytes, kept: set[bytes]) -> bytes:
+        """Take over the lines that differ only in the module in front of a moved name, as in `dates.parse(...)`."""
+        if not self.moved:
+            return data
+        modules, names = ("|".join(map(re.escape, sorted(words))) for words in (self.modules, self.moved))
+        qualifier = re.compile(rf"\b(?:(?:{modules})(?:\.|::))+(?=(?:{names})\b)".encode())
+        by_rest = {qualifier.sub(b"", line): line for line in sorted(kept) if qualifier.search(line)}
+        lines = data.split(b"\n")
+        for number, line in enumerate(lines):
+            if line.strip() not in kept and (new := by_rest.get(qualifier.sub(b"", line.strip()))):
+                lines[number] = line.replace(line.strip(), new)
+        return b"\n".join(lines)
+
+
+def find_renaming(old_source: Files, new_source: Files, old_tests: Files, new_tests: Files) -> Renaming:
+    """Each argument holds the changed files of its kind."""
+    before, after = _definitions(old_source), _definitions(new_source)
+    left = Counter(name for _, name in (before - after).elements())
+    arrived = Counter(name for _, name in (after - before).elements())
+    old_lines = _lines_only_in({**old_source, **old_tests}, {**new_source, **new_tests})
+    new_lines = _lines_only_in({**new_source, **new_tests}, {**old_source, **old_tests})
+    new_names = _pairs(old_lines, set(left - arrived), new_lines, set(arrived - left))
+    moved = {new_names.get(name, name) for name in left if name in arrived or name in new_names}
+    modules = {word for path in (*old_source, *new_source) for word in _module_words(path)}
+    return Renaming(new_names, frozenset(moved), frozenset(modules))
+
+
+def _definitions(files: Files) -> Counter[tuple[str, str]]:
+    """A file defines the words of its own path too."""
+    found = Counter[tuple[str, str]]()
+    for path, data in files.items():
+        if source := parse(path, data):
+            found.update((path, name) for name in (*defined_names(source), *_module_words(path)))
+    return found
+
+
+def _module_words(path: str) -> list[str]:
+    return _WORD.findall(str(PurePosixPath(path).with_suffix("")))
+
+
+def _lines_only_in(files: Files, others: Files) -> list[str]:
+    def lines(some: Files) -> list[str]:
+        return [line.strip() for data in some.values() for line in data.decode(errors="replace").splitlines()]
+
+    common = set(lines(others))
+    return [line for line in lines(files) if line not in common]
+
+
+def _pairs(old_lines: list[str], gone: set[str], new_lines: list[str], new: set[str]) -> dict[str, str]:
+    """Each name that is gone, with the new one that most often takes its place in an otherwise equal line."""
+    before, after = _by_shape(old_lines, gone), _by_shape(new_lines, new)
+    votes = Counter[tuple[str, str]]()
+    for shape, old_names in before.items():
+        votes.update(zip(old_names, after.get(shape, ()), strict=False))
+    pairs: dict[str, str] = {}
+    for (old_name, new_name), _ in votes.most_common():
+        pairs.setdefault(old_name, new_name)
+    return pairs
+
+
+def _by_shape(lines: list[str], names: set[str]) -> dict[str, list[str]]:
+    """The names in these lines, in order, by what is left of a line without them."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for line in lines:
+        shape = _WORD.sub(lambda word: "\0" if word[0] in names else word[0], line)
+        found[shape] += [word for word in _WORD.findall(line) if word in names]
+    return found
+
+
+def _only_in(statements: list[Node], others: list[Node]) -> list[Node]:
+    known = {"".join(text(other).split()) for other in others}
+    return [statement for statement in statements if "".join(text(statement).split()) not in known]
+
+
+def _names_code(string: Node) -> bool:
+    call = next((outer for outer in list(ancestors(string))[:2] if outer.type in CALLS), None)
+    return is_import_part(string) or (call is not None and bool(_BY_NAME.search(text(field(call, "function")))))
