@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import subprocess
 import sys
 import tomllib
@@ -261,3 +262,33 @@ def test_a_file_that_is_too_large_to_scan_is_a_suspicion(rig):
     rig.write({"slug.py": MENDED + PADDING})
     rig.env["SIGNOFF_SCAN"] = "true"
     assert "so it was not scanned" in findings(rig.verify().ended("unverified"), "suspicion")
+
+
+def test_the_results_of_a_passing_base_are_kept_and_a_refusal_never_rests_on_them(rig):
+    def baselines(result):
+        return [bool(event["kept_from"]) for event in rig.events(result["run"], "baseline_taken")]
+
+    rig.write({"slug.py": MENDED})
+    rig.commit()
+    rig.write({"notes.txt": ""})
+    assert [baselines(rig.verify().ended("done")) for _ in range(2)] == [[False], [True]]
+    rig.write({"slug.py": BROKEN})
+    assert baselines(rig.verify().ended("unverified")) == [True, False]
+
+
+def test_tests_that_need_a_server_are_not_lost_to_the_runs_that_go_side_by_side(rig):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        needs_it = f"""
+import socket, pytest
+
+@pytest.fixture(autouse=True)
+def connection():
+    with socket.socket() as client:
+        if client.connect_ex({server.getsockname()}):
+            pytest.skip("no server")
+"""
+        smoke = "def test_smoke():\n    pass\n"
+        rig.write({"slug.py": MENDED, "tests/test_slug.py": TESTS + needs_it, "tests/test_smoke.py": smoke})
+        rig.commit()
+        rig.write({"slug.py": BROKEN})
+        assert "failing: tests/test_slug.py::test_extra_spaces" in rig.verify().ended("unverified")["reason"]

@@ -13,7 +13,7 @@ from signoff.core import events as e
 from signoff.core.decide import Apply, Review, Tidy, decide
 from signoff.core.findings import CommandResult, Finding
 from signoff.core.limits import Limits
-from signoff.core.mutations import Mutations
+from signoff.core.mutations import Mutations, Untested
 from signoff.core.protocol.model import Protocol, Target
 from signoff.core.ruling import Observed, rule_on
 from signoff.core.state.fold import apply_event, fold
@@ -30,6 +30,7 @@ LOOPED = e.TurnEnded(outcome="cut", detail="it repeated `ls`", cause="loop")
 OVERFLOWED = e.TurnEnded(outcome="cut", detail="too long", cause="overflow")
 BAD_KEY = e.TurnEnded(outcome="rejected", detail="bad key", cause="key")
 NO_MODEL = e.TurnEnded(outcome="rejected", detail="no such model")
+GAP = Mutations(lines=1, lines_tried=1, untested=(Untested(path="a.py", line=1, mutation="`1` changed to `2`"),))
 ENDINGS = [COMPLETED] * 6 + [FAILED, LIMITED, LOOPED, OVERFLOWED, BAD_KEY, NO_MODEL, e.TurnEnded(outcome="limited")]
 
 
@@ -132,6 +133,7 @@ fates = st.lists(
         finding=st.sampled_from([None, None, "proof", "suspicion", "note"]),
         reply=st.sampled_from([YES, YES, NO, "Hmm.", "All targets met."]),
         cost=st.sampled_from([0, 0.4]),
+        mutations=st.sampled_from([None, None, GAP]),
         user_edits=st.sampled_from([0, 0, 1, 100]),
         context=st.integers(1, 200_000),
         message=st.sampled_from([None, None, None, "Hurry."]),
@@ -337,3 +339,29 @@ def test_with_fix_a_turn_that_changed_files_is_tidied_before_its_review():
     assert decide(world.state) == Tidy()
     world.record(e.Tidied(ok=True, summary=""))
     assert decide(world.state) == Review()
+
+
+UNTESTED = Fate(tree=1, passes=True, reply=YES, mutations=GAP, cost=0.4)
+
+
+@pytest.mark.parametrize(
+    ("limits", "turns"), [({}, 2), ({"max_turns": 1}, 1), ({"max_time": "2s"}, 1), ({"max_cost": 1}, 1)]
+)
+def test_untested_lines_cost_one_turn_and_only_if_the_budgets_have_room(limits, turns):
+    world = World(**limits)
+    assert (world.play([UNTESTED]).status, world.state.progress.turns) == ("done", turns)
+
+
+@pytest.mark.parametrize("ending", [FAILED, LIMITED, BAD_KEY])
+def test_a_sign_off_stands_when_the_turn_for_tests_cannot_be_had(ending):
+    world = World()
+    assert (world.play([UNTESTED, Fate(ending)]).status, len(world.moves)) == ("done", 2)
+
+
+def test_a_fix_that_the_fixers_have_made_is_applied_and_then_done():
+    world = World()
+    world.state.mode = "fix"
+    world.fate = Fate()
+    assert decide(world.state) == Tidy()
+    world.record(e.Tidied(ok=True, summary="Tidied a.py."))
+    assert world.play([Fate()]).reason == "Tidied a.py."

@@ -24,8 +24,8 @@ def about_the_checks(state: State, observed: Observed) -> Iterator[str]:
     suite = state.reviews.suite
     if suite and suite.command not in first_use:
         counts = f"{suite.passed:,} passed, {suite.failed:,} failed, and {len(suite.new_failures):,} failures are new"
-        outcome = suite.caveat or counts
-        yield f"The project's whole suite, `{one_line(suite.command)}`: {outcome}. {_new_tests(observed, suite.command)}"
+        outcome = f"{suite.caveat or counts}. {_new_tests(observed, suite.command)}"
+        yield f"The project's whole suite, `{one_line(suite.command)}`: {outcome}"
     elif not suite and not any(state.reviews.results[command].tally for command in first_use):
         yield "The supervisor has seen no test run on this work."
 

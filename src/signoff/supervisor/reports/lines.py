@@ -50,7 +50,7 @@ def _what_led_to(event: e.Event) -> list[Line]:
     if isinstance(event, e.Judged) and not event.reused:
         return [_row("judge ran", one_line(trial.summary, 200), "judge") for trial in event.verdict.trials]
     if isinstance(event, e.Reviewed) and event.mutations:
-        return [_row("faults", event.mutations.summary, "warning" if event.mutations.untested else "good")]
+        return [_row("tests", event.mutations.summary, "warning" if event.mutations.untested else "good")]
     return []
 
 

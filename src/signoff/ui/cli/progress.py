@@ -86,4 +86,6 @@ class ProgressDisplay:
 def _test_policy(state: State) -> str:
     if globs := state.settings.get("tests_may_change"):
         return f"may change: {some(globs, len(globs))}"
+    if state.settings.get("judge", True):
+        return "may change only as the protocol asks; to allow more, pass --tests-may-change GLOB"
     return "must pass as they are now; if the work changes tested behaviour, pass --tests-may-change GLOB"
