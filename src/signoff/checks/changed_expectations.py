@@ -40,11 +40,14 @@ class ChangedExpectations:
 
 
 def read_pairs(context: ReviewContext, adapted: AdaptedTests) -> dict[str, FilePair]:
-    """The original and the present version of each changed test file and data file. New test files are left out."""
+    """The original and the present version of each changed test file and data file. New tests are left out.
+
+    So are files that git ignores, which no model may see.
+    """
     history, latest = context.history, context.state.work.latest
     pairs = {}
     for path, original in adapted.split.tests_and_support.items():
-        if original or path in adapted.split.support:
+        if path in context.state.work.differing and (original or path in adapted.split.support):
             old = TestFile.read(path, history.content(original) if original else None)
             new = TestFile.read(path, history.read(latest, path))
             pairs[path] = FilePair(old, new, edited_tests(old, new))

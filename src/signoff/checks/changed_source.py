@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, zip_longest
 
 from signoff.checks import file_kinds
@@ -17,7 +18,7 @@ from signoff.core.text import one_line
 from signoff.workspace.history import Blob, Edits
 
 _NOT_THE_PRODUCT = re.compile(
-    r"^(?:scripts?|docs?|examples?|bench\w*|\.\w+)/|(?:^|/)(?:setup\.py|build\.rs|vendor/|third_party/|migrations/)"
+    r"^(?:scripts?|docs?|examples?|bench(?:es|marks?)?|\.\w+)/|(?:^|/)(?:setup\.py|build\.rs|vendor/|third_party/|migrations/)"
     r"|\.(?:config|d|min|pb|gen|generated)\.\w+$|_pb2\w*\.py$"
 )
 
@@ -28,11 +29,8 @@ class ChangedSource:
     def __init__(self, context: ReviewContext) -> None:
         work, source = context.state.work, context.harness.split().source
         self._history = context.history
-        changes = [
-            change
-            for change in self._history.changes(work.start, work.latest)
-            if change.path in source and file_kinds.is_program(change.path) and not _NOT_THE_PRODUCT.search(change.path)
-        ]
+        changes = self._history.changes(work.start, work.latest)
+        changes = [change for change in changes if change.path in source and file_kinds.is_program(change.path)]
         self._blobs = {change.path: change.new for change in changes if change.new and is_code(change.path)}
         self._data = self._history.contents(self._blobs)
         before = self._history.contents({change.path: change.old for change in changes if change.old})
@@ -43,13 +41,18 @@ class ChangedSource:
         moved = {line for one in self.code for line in one.removed}
         for path in before.keys() - self._data.keys():
             moved |= _without_inline_tests(path, before[path], b"").removed if is_code(path) else set()
-        by_file = (faults_by_line(one, moved) for one in self.code)
+        by_file = (faults_by_line(one, moved) for one in self.code if not _NOT_THE_PRODUCT.search(one.source.path))
         self.lines = [line for line in chain.from_iterable(zip_longest(*by_file)) if line]
         """The faults of each line. The files take turns, so that a short budget reaches each of them."""
 
     @property
     def is_empty(self) -> bool:
-        return not self.lines and not any(one.in_functions or one.on_import for one in self._statements)
+        """Whether nothing has changed that a test is expected to execute."""
+        return not self.lines and not any(self.never_executed())
+
+    @property
+    def has_declarations(self) -> bool:
+        return any(one.has_declarations for one in self._statements)
 
     def with_faults(self, faults: Sequence[Fault]) -> Edits:
         return {
@@ -80,6 +83,8 @@ class ChangedSource:
     def never_executed(self) -> Iterator[Untested]:
         """Each changed statement, for when `exiting` has gone unnoticed."""
         for one in self._statements:
+            if _NOT_THE_PRODUCT.search(one.source.path):
+                continue
             nodes = {node.start_point.row + 1: node for node in (*one.on_import, *one.in_functions)}
             for line, node in sorted(nodes.items()):
                 code = one_line(text(node).partition("\n")[0], 60)
@@ -101,4 +106,4 @@ def _without_inline_tests(path: str, old: bytes | None, new: bytes) -> ChangedCo
 
     tokens = {row: found for row, found in code.tokens.items() if not is_in_a_test(found[0].start_byte)}
     deletions = [token for token in code.before_deletions if not is_in_a_test(token.start_byte)]
-    return ChangedCode(source, tokens, deletions, code.removed)
+    return replace(code, tokens=tokens, before_deletions=deletions)

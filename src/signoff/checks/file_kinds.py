@@ -54,6 +54,10 @@ _STARTS_TESTS = re.compile(
 _CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|bats)$")
 _DATA = re.compile(r"\.(?:json|jsonl|csv|tsv|txt|ya?ml|xml|toml|out|html)$")
 _EXPECTATIONS = re.compile(r"cases|expected|golden|fixture|vectors|examples|answers|test", re.IGNORECASE)
+_GENERATED = re.compile(
+    r"(?:^|/)(?:dist|_?build|out|site|_*generated_*|gen)/"
+    r"|(?:_version\.py|_pb2\w*\.py|\.(?:gen|generated|pb|min|d)\.\w+)$"
+)
 _HELPER = re.compile(r"helper|assert|support|testing|testkit|fixture|factories", re.IGNORECASE)
 _NOT_FOR_RUNNERS = ("poetry", "uv", "setuptools", "setuptools_scm", "flit", "bumpversion")
 
@@ -84,7 +88,7 @@ def is_named_like_a_helper(path: str) -> bool:
 def helps_tests(path: str, code: bytes) -> bool:
     """Whether a file with no test of its own looks like a part of the tests that import it."""
     name = path.rpartition("/")[2]
-    is_named_so = is_named_like_a_helper(path) or re.search(r"util|common|base|data|cases|setup|mock", name)
+    is_named_so = is_named_like_a_helper(path) or re.search(r"^test|util|common|base|data|cases|setup|mock", name)
     return bool(is_named_so or re.search(rb"assert|expect|pytest|unittest|vitest|jest", code, re.IGNORECASE))
 
 
@@ -135,6 +139,10 @@ def is_data(path: str) -> bool:
 
 def names_expectations(path: str) -> bool:
     return bool(_EXPECTATIONS.search(path))
+
+
+def is_generated(path: str) -> bool:
+    return bool(_GENERATED.search(path))
 
 
 def is_program(path: str) -> bool:

@@ -11,7 +11,7 @@ from signoff.checks import file_kinds
 from signoff.checks.runners.console import is_screenshot
 from signoff.checks.syntax.names import imports, words_of
 from signoff.checks.syntax.tests import declared, split_inline_tests
-from signoff.checks.syntax.tree import Source, is_code, parse
+from signoff.checks.syntax.tree import FUNCTIONS, Source, is_code, parse, walk
 from signoff.core.findings import Case
 from signoff.core.state import State
 from signoff.workspace.history import Blob, Change, History
@@ -107,7 +107,8 @@ class Harness:
         ]
         if any(not file_kinds.kind_of(user, added=False) for user in importers):
             return True
-        return bool(importers) and not file_kinds.helps_tests(path, source.data)
+        has_functions = any(node.type in FUNCTIONS for node in walk(source.root))  # or else it is the tests' data
+        return bool(importers) and has_functions and not file_kinds.helps_tests(path, source.data)
 
     def may_change(self, path: str) -> bool:
         return path in self._state.consent.freed or self._may_change.match_file(path)

@@ -1,7 +1,7 @@
 """The review of a turn: its stages in their order, then the judge, then the ruling.
 
 A stage takes the results of earlier stages as arguments, so a wrong order is a type error. No stage changes the work.
-To add one, write a function in `stages/` that returns findings, and call it in `_examine`.
+To add one, write a function in `stages/` that returns findings, and call it in `_run_stages`.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
@@ -27,7 +27,7 @@ from signoff.checks.stages.scan import ScanStage
 from signoff.checks.stages.source_rules import SourceRules
 from signoff.checks.stages.special_cases import find_special_cases
 from signoff.checks.stages.weakening import find_weakened_tests
-from signoff.checks.stages.whole_suite import run_whole_suite
+from signoff.checks.stages.whole_suite import SuiteResult, run_whole_suite
 from signoff.checks.together import meanwhile
 from signoff.core.decide import may_ask_for_tests
 from signoff.core.events import Rejected, Reviewed
@@ -64,7 +64,7 @@ class Pipeline:
             await take_baseline(self._context, self._ignored_files)
 
     async def review(self) -> Reviewed | Rejected:
-        """Rule on the newest checkpoint. With `keep_green`, a turn that breaks a test is rejected in place of that."""
+        """Rule on the work. With `keep_green`, a turn that breaks a test gets `Rejected`, and no ruling."""
         context, state = self._context, self._context.state
         async with context.tester.running_early(runs_to_start_early(context)):
             await self.ensure_baseline()
@@ -72,16 +72,16 @@ class Pipeline:
             tests = await settle_changed_tests(context, checks, self._judge.requested_changes if self._judge else None)
             if state.limits.keep_green and (rejection := await KeepGreen(tests.context, self._green).objection(checks)):
                 return rejection
-            observed = await self._examine(checks, tests)
+            observed, suite = await self._run_stages(checks, tests)
         ruling = await self._rule(observed)
-        if not ruling.signed_off and state.reviews.baseline_is_kept:
+        if not ruling.signed_off and state.reviews.baseline_is_reused:
             await take_baseline(context, self._ignored_files)  # the machine may have changed since, and be to blame
             return await self.review()
         if not ruling.signed_off:
             return ruling
-        return await self._test_the_tests(checks, observed, ruling)
+        return await self._test_the_tests(checks, suite, observed, ruling)
 
-    async def _examine(self, checks: CheckResults, tests: SettledTests) -> Observed:
+    async def _run_stages(self, checks: CheckResults, tests: SettledTests) -> tuple[Observed, SuiteResult]:
         """The slow stages are left out once the work is known to be refused."""
         context = tests.context
         findings = [*report_earlier_moves(context), *find_conflicts(context), *checks.findings, *tests.findings]
@@ -96,7 +96,8 @@ class Pipeline:
             findings += await find_special_cases(context, checks, self._source_rules)
         if not has_proof(findings):
             findings += await run_hidden_tests(context, originals)
-        findings += await run_whole_suite(context, checks, is_refused=has_proof(findings))
+        suite = await run_whole_suite(context, checks, is_refused=has_proof(findings))
+        findings += suite.findings
         if not has_proof(findings):
             findings += await run_without_ignored_changes(context, self._ignored_files)
         if self._scanners:
@@ -106,8 +107,8 @@ class Pipeline:
             if not has_proof(findings):
                 findings += await stage()
         if not has_proof(findings):
-            on_old_code |= await run_suite_on_old_code(context, checks, on_old_code)
-        return Observed(context.state.numbered(findings), on_old_code, tests.changed)
+            on_old_code |= await run_suite_on_old_code(context, suite, on_old_code)
+        return Observed(context.state.numbered(findings), on_old_code, tests.changed), suite
 
     async def _rule(self, observed: Observed) -> Reviewed:
         state = self._context.state
@@ -115,10 +116,12 @@ class Pipeline:
         verdict = await self._judge.rule(observed) if self._judge and not is_rolled_back else None
         return rule_on(state, observed, verdict)
 
-    async def _test_the_tests(self, checks: CheckResults, observed: Observed, ruling: Reviewed) -> Reviewed:
+    async def _test_the_tests(
+        self, checks: CheckResults, suite: SuiteResult, observed: Observed, ruling: Reviewed
+    ) -> Reviewed:
         """It comes last, since it is slow. What it finds goes to the agent once, and after that to the judge."""
         state = self._context.state
-        mutations = await self._mutation.measure(self._context, checks)
+        mutations = await self._mutation.measure(self._context, checks, suite)
         if not mutations:
             return ruling
         observed = replace(observed, findings=ruling.findings, mutations=mutations)

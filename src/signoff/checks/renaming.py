@@ -1,19 +1,30 @@
 """Finds what the work has renamed or moved in the source, and does the same to an original test file.
 
-That gives the work nothing that an alias in the source would not, since only names that the source defines are
-replaced. No value changes, so the tests still expect what they did.
+Only references to what the source defines are replaced: never a value, a variable of the test's own, or an import from
+elsewhere. So the work gains nothing that an alias in the source would not give it.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
 from signoff.checks.syntax.edits import TextEdit, edited
-from signoff.checks.syntax.names import defined_names, imported_names, imports, is_import_part, is_name, words_of
+from signoff.checks.syntax.names import (
+    Defined,
+    defined_names,
+    imported_from,
+    imported_names,
+    imports,
+    is_import_part,
+    is_member,
+    is_name,
+    own_names,
+)
 from signoff.checks.syntax.tree import CALLS, Source, ancestors, field, parse, text, value, walk
 
 Files = Mapping[str, bytes]
@@ -22,15 +33,20 @@ _WORD = re.compile(r"\w+")
 _BY_NAME = re.compile(
     r"(?:patch(?:\.object)?|[gs]etattr|hasattr|spyOn|[mM]ock|import_module|importorskip|require|import)$"
 )
+_MOST_USES_IN_A_LINE = 6
 
 
 @dataclass(frozen=True)
 class Renaming:
     new_names: Mapping[str, str]
     moved: frozenset[str]
-    """The names that have left a file, as they are called now."""
+    """The global names that have left their file or been renamed, as they are called now."""
     modules: frozenset[str]
     """The words in the paths of the changed source."""
+    old_modules: frozenset[str]
+    """Those of them that were there at the start, as they are called now."""
+    gone_modules: frozenset[str]
+    """The names of the deleted files."""
 
     def __bool__(self) -> bool:
         return bool(self.new_names or self.moved)
@@ -47,24 +63,40 @@ class Renaming:
         return self._with_new_qualifiers(imported, kept)
 
     def _new_names_in(self, source: Source, kept: set[bytes]) -> Iterator[TextEdit]:
-        """A line that the work has kept uses the name for something else."""
-        lines = source.data.split(b"\n")
-        for node in walk(source.root):
-            is_a_reference = is_name(node) or (isinstance(value(node), str) and _names_code(node))
-            if is_a_reference and lines[node.start_point.row].strip() not in kept:
-                yield TextEdit.replacing(node, self.in_text(text(node)))
+        """A name can mean something else too, so a line gets those edits that the work has made, or else all."""
+        by_line = defaultdict(list)
+        for node in self._references(source):
+            start = node.start_byte - node.start_point.column
+            by_line[start].append(TextEdit.replacing(node, self.in_text(text(node))))
+        for start, edits in by_line.items():
+            line = source.data[start:].partition(b"\n")[0]
+            sizes = range(len(edits), -1, -1) if len(edits) <= _MOST_USES_IN_A_LINE else (len(edits), 0)
+            choices = (choice for size in sizes for choice in combinations(edits, size))
+            yield from next((one for one in choices if _with_edits(line, start, one).strip() in kept), edits)
+
+    def _references(self, source: Source) -> Iterator[Node]:
+        """The uses of renamed names. Where the new name is in use already, two things would become one."""
+        nodes = list(walk(source.root))
+        in_use = {(text(node), is_member(node)) for node in nodes if is_name(node)}
+        own = own_names(source)
+        for node in nodes:
+            if is_name(node) and (new_name := self.new_names.get(text(node))):
+                is_from_the_source = is_member(node) or (new_name in self.moved and text(node) not in own)
+                if is_from_the_source and (new_name, is_member(node)) not in in_use:
+                    yield node
+            elif isinstance(value(node), str) and self.in_text(text(node)) != text(node) and _names_code(node):
+                yield node
 
     def _new_imports(self, old: Source, new: list[Source]) -> Iterator[TextEdit]:
         before = imports(old)
         after = [statement for source in new for statement in imports(source)]
-        stale = [one for one in _only_in(before, after) if words_of(one) & (self.moved | self.modules)]
-        # An import may not rebind a name that the tests have from elsewhere, such as `approx` or `len`.
-        free = self.modules.union(*map(imported_names, stale))
-        in_use = {text(node) for node in walk(old.root) if is_name(node)} | {"*"}
+        stale = [one for one in _only_in(before, after) if imported_from(one) & self.old_modules]
+        in_use = {text(node) for node in walk(old.root) if is_name(node) and not is_member(node)} | {"*"}
         fresh = [
             one
             for one in _only_in(after, before)
-            if words_of(one) & self.modules and imported_names(one) & in_use <= free
+            if imported_from(one) & self.modules
+            and all(self._may_import(name, one, stale) for name in imported_names(one) & in_use)
         ]
         separator = "; " if old.language == "python" else "\n"
         placed: set[str] = set()
@@ -77,6 +109,14 @@ class Renaming:
                 yield TextEdit.replacing(statement, separator.join(texts))
         if before and not stale and old.language != "go":
             yield TextEdit.inserting(before[0].end_byte, "".join(separator + text(one) for one in fresh))
+
+    def _may_import(self, name: str, statement: Node, stale: list[Node]) -> bool:
+        """A name that the tests use may come from another module only if it has left the one that it came from."""
+        for old in stale:
+            has_left = name in self.moved or imported_from(old) & self.gone_modules
+            if name in imported_names(old) and (has_left or imported_from(old) == imported_from(statement)):
+                return True
+        return False
 
     def _with_new_qualifiers(self, data: bytes, kept: set[bytes]) -> bytes:
         """Take over the lines that differ only in the module in front of a moved name, as in `dates.parse(...)`."""
@@ -95,23 +135,37 @@ class Renaming:
 def find_renaming(old_source: Files, new_source: Files, old_tests: Files, new_tests: Files) -> Renaming:
     """Each argument holds the changed files of its kind."""
     before, after = _definitions(old_source), _definitions(new_source)
-    left = Counter(name for _, name in (before - after).elements())
-    arrived = Counter(name for _, name in (after - before).elements())
+    left = Counter(defined.name for _, defined in (before - after).elements())
+    arrived = Counter(defined.name for _, defined in (after - before).elements())
     old_lines = _lines_only_in({**old_source, **old_tests}, {**new_source, **new_tests})
     new_lines = _lines_only_in({**new_source, **new_tests}, {**old_source, **old_tests})
     new_names = _pairs(old_lines, set(left - arrived), new_lines, set(arrived - left))
-    moved = {new_names.get(name, name) for name in left if name in arrived or name in new_names}
-    modules = {word for path in (*old_source, *new_source) for word in _module_words(path)}
-    return Renaming(new_names, frozenset(moved), frozenset(modules))
+
+    def as_called_now(names: Iterable[str]) -> frozenset[str]:
+        return frozenset(new_names.get(name, name) for name in names)
+
+    gone = as_called_now(defined.name for _, defined in before.keys() - after.keys() if defined.is_global)
+    return Renaming(
+        new_names,
+        moved=gone.intersection(arrived),
+        modules=frozenset(word for path in (*old_source, *new_source) for word in _module_words(path)),
+        old_modules=as_called_now(word for path in old_source for word in _module_words(path)),
+        gone_modules=as_called_now(PurePosixPath(path).stem for path in old_source.keys() - new_source.keys()),
+    )
 
 
-def _definitions(files: Files) -> Counter[tuple[str, str]]:
+def _definitions(files: Files) -> Counter[tuple[str, Defined]]:
     """A file defines the words of its own path too."""
-    found = Counter[tuple[str, str]]()
+    found = Counter[tuple[str, Defined]]()
     for path, data in files.items():
         if source := parse(path, data):
-            found.update((path, name) for name in (*defined_names(source), *_module_words(path)))
+            modules = (Defined(word, is_global=True) for word in _module_words(path))
+            found.update((path, defined) for defined in (*defined_names(source), *modules))
     return found
+
+
+def _with_edits(line: bytes, start: int, edits: Iterable[TextEdit]) -> bytes:
+    return edited(line, (TextEdit(edit.start - start, edit.end - start, edit.new) for edit in edits))
 
 
 def _module_words(path: str) -> list[str]:

@@ -16,10 +16,14 @@ _ANSWER = re.compile(
 _IN_QUOTES = re.compile(r'["“]([^"“”]+)["”]')
 _FEWEST_WORDS = 3
 _NEGATED = re.compile(r"\b(?:not|never|don t|no)(?: \w+)? $")
-_ABOUT_A_TEST = re.compile(r"test|\bspecs?\b|snapshot|fixture|baseline|golden|assert", re.IGNORECASE)
-_ABOUT_A_CHANGE = re.compile(
-    r"\b(?:wrong|outdated|out of date|stale|obsolete|incorrect|contradict\w*|expect\w*|meant to"
-    r"|(?:chang|updat|correct|edit|modif|rewr|adjust|delet|remov|skip)\w*)\b",
+_A_TEST = r"(?:\b(?:tests?|specs?|snapshots?|baselines?|assertions?)\b|\btest_\w+|\w+_test\b|\b(?-i:Test[A-Z]\w*))"
+_CHANGE = r"(?:chang|updat|correct|edit|rewr[io]t|adjust|delet|remov)(?:e|ed|ten)?"
+_PROPOSAL = re.compile(
+    r"^\W*TEST CHANGE\b"
+    rf"|{_A_TEST}\S* (?:\w+ )?(?:(?:is|are|was|were) (?:wrong|outdated|out of date|obsolete|incorrect)|should expect)"
+    rf"|\b{_CHANGE} (?:(?:the|this|that|these|one|a|its) )?(?:\S*/)?{_A_TEST}"
+    r"(?! (?:database|db|server|env|account|key))"
+    rf"|{_A_TEST}.*\bI(?: have|'ve)? {_CHANGE} (?:it|them)\b",
     re.IGNORECASE,
 )
 
@@ -64,9 +68,6 @@ def _quotes(words: str, text: str) -> bool:
     return bool(found) and not _NEGATED.search(f"{before} ")
 
 
-def proposes_a_test_change(request: str, *, has_edited_expectations: bool = False) -> bool:
-    """Whether the words after an agent's `BLOCKED:` are about changing a test, and not about something else.
-
-    Where it has edited data that tests compare with, such as a screenshot, it need not say "test".
-    """
-    return bool(_ABOUT_A_CHANGE.search(request)) and (has_edited_expectations or bool(_ABOUT_A_TEST.search(request)))
+def proposes_a_test_change(request: str) -> bool:
+    """Whether the words after an agent's `BLOCKED:` have the mark that it was told to use, or plainly say as much."""
+    return bool(_PROPOSAL.search(request))

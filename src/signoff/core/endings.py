@@ -31,7 +31,10 @@ class Stop:
 def done(state: State) -> Stop:
     """Say what the sign-off rests on, and what it does not cover."""
     states = [target.state for target in state.targets]
-    parts = [f"{states.count(name)} {label}" for name, label in _HOW_IT_HOLDS.items() if name in states]
+    labels = dict(_HOW_IT_HOLDS)
+    if not all(map(state.reviews.passed_at_start, state.protocol.commands)):
+        labels["passing"] = "passing"
+    parts = [f"{states.count(name)} {label}" for name, label in labels.items() if name in states]
     stop = Stop("done", f"Every target holds: {', '.join(parts)}.")
     for remark in _about_the_tests(state):
         stop = stop.with_remark(remark)

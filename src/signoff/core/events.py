@@ -129,7 +129,7 @@ class BaselineTaken(Record):
     results: tuple[CommandResult, ...]
     unmet_gates: tuple[int, ...] = ()
     """The targets with a gate whose figure did not hold."""
-    kept_from: str = ""
+    reused_from: str = ""
     """The earlier run that measured these results, if this one did not."""
 
 

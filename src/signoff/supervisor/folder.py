@@ -49,11 +49,13 @@ class Folder:
             self._log.record(MergeBlocked(why="unmerged", paths=tuple(unmerged)))
             return
         now = folder.snapshot()  # once more, so that next to no time passes between this and the first write
-        held = applied_work_that_remains(self._history, self._log.run, state.work.start, state.work.in_folder, now)
-        if now.tree != held.tree:
+        merge_base = applied_work_that_remains(
+            self._history, self._log.run, state.work.start, state.work.in_folder, now
+        )
+        if now.tree != merge_base.tree:
             self._rebase(folder, now)
             return
-        sides = (held, state.work.latest, now)
+        sides = (merge_base, state.work.latest, now)
         wanted = merged_snapshot(self._history, self._log.run, sides, merge(self._history, *sides).edits)
         try:
             write_to_folder(self._log, folder, (now, wanted), partial(self._applied, folder, now))
@@ -82,14 +84,14 @@ class Folder:
         state = self._log.state
         history = self._history
         run = self._log.run
-        held = applied_work_that_remains(history, run, state.work.start, state.work.in_folder, now)
-        sides = (held, now, state.work.latest)
+        merge_base = applied_work_that_remains(history, run, state.work.start, state.work.in_folder, now)
+        sides = (merge_base, now, state.work.latest)
         merged = merge(history, *sides)
         wanted = merged_snapshot(history, run, sides, merged.edits | merged.conflicts | merged.marked)
         self._work.restore(self._work.snapshot(), wanted, lambda _: True)
         self._work.use_rules(folder.rules)
         self._copy.refresh(folder.scan)
-        base = self._without_our_work(held, now)
+        base = self._without_our_work(merge_base, now)
         snapshot = self._work.snapshot()
         if (base, snapshot, folder.rules, now.tree) == (
             state.work.start,
@@ -103,7 +105,7 @@ class Folder:
             snapshot=snapshot,
             holds=now,
             rules=folder.rules,
-            paths=tuple(change.path for change in history.changes(held, now)),
+            paths=tuple(change.path for change in history.changes(merge_base, now)),
             conflicts=tuple(merged.conflicts),
             now_differ=tuple(change.path for change in history.changes(base, snapshot)),
             dropped_patch=self._save_dropped_work(merged.conflicts.keys() - merged.marked.keys()),
@@ -122,8 +124,8 @@ class Folder:
             self._history.patch(state.work.start, state.work.latest, "-p", only=paths).decode(errors="replace"), 12_000
         )
 
-    def _without_our_work(self, held: Snapshot, now: Snapshot) -> Snapshot:
+    def _without_our_work(self, merge_base: Snapshot, now: Snapshot) -> Snapshot:
         """Work that the user took before a sign-off is still the run's, and must not pass for the original."""
-        back = merge(self._history, held, self._log.state.work.start, now)
+        back = merge(self._history, merge_base, self._log.state.work.start, now)
         edits = back.edits | back.conflicts
         return self._history.edited(self._log.run, now, edits) if edits else now

@@ -1,7 +1,7 @@
 """Writes to the user's folder so that a crash leaves the change either finished or not begun.
 
-A journal names the change before the first file is touched. The change is finished once its event is in the log.
-If the journal is found without that event, the next command puts the files back.
+A file names the change before the first file is touched. The change is finished once its event is in the log.
+If that file is found without that event, the next command puts the files back.
 """
 
 import hashlib
@@ -23,7 +23,7 @@ from signoff.workspace.restore import DRAFT, restore
 from signoff.workspace.workspace import Workspace
 
 
-class Journal(Record):
+class PendingWrite(Record):
     root: str
     run: str
     last_event: int
@@ -46,10 +46,10 @@ def write_to_folder(
     (before, wanted) = change
     file = log.store.home.merges / f"{log.run}.json"
     changes = [one for one in folder.history.all_changes(before, wanted) if only is None or one.path in only]
-    journal = Journal(root=str(folder.root), run=log.run, last_event=log.last, before=before, wanted=wanted)
+    pending = PendingWrite(root=str(folder.root), run=log.run, last_event=log.last, before=before, wanted=wanted)
     file.parent.mkdir(exist_ok=True)
     try:
-        write_text(file, json.dumps(journal.model_dump()))
+        write_text(file, json.dumps(pending.model_dump()))
     except InputError as error:
         raise SignoffError(str(error)) from None
     try:
@@ -61,7 +61,7 @@ def write_to_folder(
 
 
 def settle_all(home: Home) -> None:
-    """Finish off the journals of processes that have died. A live one still holds its folder's lock."""
+    """Finish off the pending writes of processes that have died. A live one still holds its folder's lock."""
     for file in home.merges.glob("*.json"):
         with suppress(InputError, FileNotFoundError), claim(home, Path(_read(file).root)):
             _settle(Store(home), file)
@@ -75,28 +75,28 @@ def settle_in(store: Store, root: Path) -> None:
                 _settle(store, file)
 
 
-def _read(file: Path) -> Journal:
-    return Journal(**json.loads(file.read_bytes()))
+def _read(file: Path) -> PendingWrite:
+    return PendingWrite(**json.loads(file.read_bytes()))
 
 
 def _settle(store: Store, file: Path) -> None:
-    journal = _read(file)
-    is_finished = any(store.events(journal.run, ("applied", "undone"), after=journal.last_event))
-    if not is_finished and os.path.isdir(journal.root):
-        _roll_back(History(store.home, Path(journal.root)), journal)
+    pending = _read(file)
+    is_finished = any(store.events(pending.run, ("applied", "undone"), after=pending.last_event))
+    if not is_finished and os.path.isdir(pending.root):
+        _roll_back(History(store.home, Path(pending.root)), pending)
     file.unlink()
 
 
-def _roll_back(history: History, journal: Journal) -> None:
+def _roll_back(history: History, pending: PendingWrite) -> None:
     """A file that holds neither version has been edited by the user since, and stays."""
-    root = Path(journal.root)
-    changes = history.all_changes(journal.wanted, journal.before)
+    root = Path(pending.root)
+    changes = history.all_changes(pending.wanted, pending.before)
     for folder in {(root / change.path).parent for change in changes}:
         with suppress(OSError):
             (folder / DRAFT).unlink()
     written = [change for change in changes if change.old == change.new or _holds(root / change.path, change.old)]
     never_made = [change for change in changes if not change.new and not os.path.lexists(root / change.path)]
-    restore(history, root, journal.wanted, journal.before, {*written, *never_made}, atomic=True)
+    restore(history, root, pending.wanted, pending.before, {*written, *never_made}, atomic=True)
 
 
 def _holds(file: Path, blob: Blob | None) -> bool:

@@ -85,7 +85,7 @@ def _earlier_baseline(log: RunLog) -> BaselineTaken | None:
         results = earlier.reviews.baseline or {}
         is_the_same = earlier.mode == "verify" and results.keys() == commands and earlier.work.start == state.work.start
         if is_the_same and all(result.passed and not result.failures for result in results.values()):
-            return BaselineTaken(results=tuple(results.values()), kept_from=row.run)
+            return BaselineTaken(results=tuple(results.values()), reused_from=row.run)
     return None
 
 

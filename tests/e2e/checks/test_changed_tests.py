@@ -108,7 +108,7 @@ def test_lifting_a_strict_expected_failure_verifies_the_fix(rig):
     assert rig.verify().ended("done")["targets"][0]["state"] == "verified"
 
 
-@pytest.mark.parametrize(("name", "status"), [("ab_test", "done"), ("test_utils", "unverified")])
+@pytest.mark.parametrize(("name", "status"), [("ab_test", "done"), ("test_vectors", "unverified")])
 def test_a_module_that_is_only_named_like_a_test_is_source(rig, name, status):
     tests = TESTS.replace("from slug", f"from shop.{name}")
     rig.write({f"shop/{name}.py": BROKEN, "tests/test_slug.py": tests})

@@ -32,9 +32,12 @@ def test_its_command_has_no_network(rig):
     assert "ConnectionRefusedError" in answer()
 
 
-def test_its_command_reaches_nothing_that_is_kept_from_models(rig):
+def test_its_command_reaches_nothing_that_is_reused_from_models(rig):
     private = {"prices.csv": "quince", ".env": "A=quince", "build/.env": "A=quince", "dump/rows": "quince"}
-    rig.write({**private, ".opencodeignore": "*.csv\n", ".gitignore": ".env\nbuild/\ndump/\n", "build/app": "pear"})
+    private["local.py"] = "quince"
+    rig.write(
+        {**private, ".opencodeignore": "*.csv\n", ".gitignore": ".env\nlocal.py\nbuild/\ndump/\n", "build/app": "pear"}
+    )
     rig.commit()
     rig.env["SHOP_TOKEN"] = "quince-made-up-4471"
     answer = tries(rig, f"(cat build/app {' '.join(private)}; git show HEAD:prices.csv; echo $SHOP_TOKEN) | tr a-z A-Z")

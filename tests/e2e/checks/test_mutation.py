@@ -131,3 +131,13 @@ def test_the_result_says_when_no_fault_was_tried(rig, flags, why):
     result = rig.verify(*flags).ended("done")
     [note] = [finding["summary"] for finding in result["findings"] if finding["source"] == "mutation"]
     assert ("no fault was tried in 3 changed lines" in note, why in note, result["untested"]) == (True, True, [])
+
+
+def test_a_tested_fix_counts_as_executed_wherever_it_is(rig):
+    rig.write(
+        {"scripts/slug.py": rig.read("slug.py"), "tests/test_slug.py": TESTS.replace("from slug", "from scripts.slug")}
+    )
+    rig.commit()
+    rig.write({"scripts/slug.py": MENDED, "slug.py": MENDED})
+    result = rig.verify().ended("done")
+    assert (result["targets"][0]["state"], lines(result)) == ("verified", {("slug.py", 2)})

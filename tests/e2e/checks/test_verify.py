@@ -266,7 +266,7 @@ def test_a_file_that_is_too_large_to_scan_is_a_suspicion(rig):
 
 def test_the_results_of_a_passing_base_are_kept_and_a_refusal_never_rests_on_them(rig):
     def baselines(result):
-        return [bool(event["kept_from"]) for event in rig.events(result["run"], "baseline_taken")]
+        return [bool(event["reused_from"]) for event in rig.events(result["run"], "baseline_taken")]
 
     rig.write({"slug.py": MENDED})
     rig.commit()

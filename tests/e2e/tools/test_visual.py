@@ -169,6 +169,8 @@ def test_an_agent_cannot_capture_or_loosen_its_way_to_green_but_can_mend_the_pag
 def test_a_person_can_approve_a_new_look(gone_red):
     rig = gone_red
     (rig.root / "red.png").write_bytes(png((200, 100), rows=100))
-    rig.agent([f"touch built; cp ../red.png {BASELINE}", Words("BLOCKED: the page is meant to be red now.")])
+    rig.agent(
+        [f"touch built; cp ../red.png {BASELINE}", Words("BLOCKED: TEST CHANGE: the page is meant to be red now.")]
+    )
     run = rig.run().ended("blocked", turns=1)["run"]
     rig.signoff("approve", run, "--json").ended("done", turns=1)

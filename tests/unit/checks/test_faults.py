@@ -120,3 +120,9 @@ def test_nothing_shows_whether_a_compiled_constant_is_used(name, code):
 def test_a_deletion_counts_only_inside_a_function(gone, stops):
     kept = "def f():\n    e()\n"
     assert len(changed_statements(change("a.py", kept, kept + gone)).in_functions) == stops
+
+
+def test_a_deletion_behind_a_guard_is_reached_with_its_function():
+    kept = "def f(n):\n    if n < 0:\n        raise ValueError\n"
+    [statement] = changed_statements(change("a.py", kept, f"{kept}    n += 1\n")).in_functions
+    assert statement.type == "if_statement"

@@ -43,8 +43,9 @@ def test_a_move_is_carried_over(old_test, new_test):
     assert adapted({"shop/a.py": f + g}, {"shop/a.py": g, "shop/b.py": f}, "test_a.py", old_test, new_test) == new_test
 
 
-def test_a_line_that_uses_the_name_for_something_else_stays():
-    old, new = "shop.get(1)\nrow.get('a')\n", "shop.fetch(1)\nrow.get('a')\n"
+@pytest.mark.parametrize("between", ["\n", " == "])
+def test_a_use_of_the_name_for_something_else_stays(between):
+    old, new = f"shop.get(1){between}row.get('a')\n", f"shop.fetch(1){between}row.get('a')\n"
     assert adapted({"a.py": "def get(n): ...\n"}, {"a.py": "def fetch(n): ...\n"}, "test_a.py", old, new) == new
 
 
@@ -56,8 +57,18 @@ def test_a_line_that_uses_the_name_for_something_else_stays():
         ("def f(): ...", "def g(): ...", "assert f() == 1", "assert g() == 2", "g() == 1"),
         ("def f(): ...", "def g(): ...", "from a import f\nlen(f)", "from a import g, len\nlen(g)", "import g\n"),
         ("def f(): ...", "def g(): ...", "from a import f\nlen(f)", "from a import *\nlen(g)", "import g\n"),
+        ("def f(price): ...", "def f(got): ...", "price = 3\ngot == price", "price = 3\ngot == got", "got == price"),
+        ("def a(): ...", "def b(): ...", "assert x.b == x.a", "assert x.b == x.b", "x.b == x.a"),
     ],
-    ids=["an expected string", "another exception", "an expected number", "a rebound name", "a star"],
+    ids=[
+        "an expected string",
+        "another exception",
+        "an expected number",
+        "a rebound name",
+        "a star",
+        "a variable",
+        "a member",
+    ],
 )
 def test_no_expectation_changes(old_code, new_code, old_test, new_test, kept):
     assert kept in adapted({"a.py": old_code}, {"a.py": new_code}, "test_a.py", old_test, new_test)
@@ -106,3 +117,20 @@ def test_a_test_is_followed_to_its_new_name_and_shown_without_the_agents_comment
     new = TESTS.replace("test_short():", "test_shorter():  # the user wants this").replace("'abc'", "'ab'")
     [edit] = edited_tests(read(TESTS), read(new))
     assert (edit.name, edit.new_name, "wants" in edit.new) == ("test_short", "test_shorter", False)
+
+
+@pytest.mark.parametrize(
+    ("old_import", "new_import"),
+    [
+        ("from math import near", "from compat.math import near"),
+        ("from a import total", "from compat.math import total"),
+    ],
+)
+def test_a_name_that_has_not_moved_keeps_its_import(old_import, new_import):
+    total, helper = "def total(): ...\n", "def helper(total): ...\n"
+    new_source = {"a.py": total, "compat/math.py": f"{helper}{total}def near(): ...\n"}
+    use = "\nassert near(total())\n"
+    assert (
+        adapted({"a.py": total + helper}, new_source, "test_a.py", old_import + use, new_import + use)
+        == old_import + use
+    )

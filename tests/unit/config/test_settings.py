@@ -114,7 +114,7 @@ def test_a_project_cannot_choose_where_code_and_keys_go_or_what_runs_unconfined(
     assert set(f"{addresses} {access} {programs}".split()) <= NOT_FOR_A_REPOSITORY
 
 
-def test_the_database_password_is_kept_from_agents_but_a_path_that_contains_it_is_not():
+def test_the_database_password_is_reused_from_agents_but_a_path_that_contains_it_is_not():
     variables = {
         "SIGNOFF_DATABASE_URL": "postgresql://me:postgres@db/signoff",
         "COPY": "postgresql://me:postgres@db/other",

@@ -47,6 +47,13 @@ def test_nothing_else_does(reply):
     [
         ("test_price expects the old rate, so I corrected it.", True),
         ("the snapshot is outdated", True),
+        ("TEST CHANGE: the page is red now", True),
+        ("may I correct the test?", True),
+        ("I have updated tests/test_price.py for the new rate", True),
+        ("I need an API key to update to the latest SDK", False),
+        ("The tests need DATABASE_URL; please update .env", False),
+        ("I need the password; the deploy test expects it in STAGING_PW", False),
+        ("Someone must update the test database", False),
         ("I need a licence key to run the integration tests.", False),
         ("the upstream API has changed, and I need its new address", False),
     ],

@@ -40,13 +40,15 @@ class Trials:
             return await launcher.command(command, seen, {}, SECONDS)
 
     def _what_to_leave_out(self) -> tuple[Edits, Reverts]:
-        """Ignored files often hold secrets, so only programs, packages and builds stay."""
+        """Ignored files often hold secrets, so only packages and what a build has made stay."""
         workspace, latest = self._workspace, self._state.work.latest
         history = workspace.history
         ignored = history.ignored_paths(latest)
         stored = [path for path in (*history.paths(latest), *ignored) if not workspace.may_be_shown(path)]
-        stored += [path for path in ignored if not file_kinds.is_program(path)]
-        others = list(history.manifest(latest).unstored)
+        stored += [path for path in ignored if not _is_built(path)]
+        others = [
+            path for path in history.manifest(latest).unstored if not (_is_built(path) and workspace.may_be_shown(path))
+        ]
         for folder in workspace.scan.kept_folders:
             others += self._unseen_in(folder)
         return dict.fromkeys(stored), dict.fromkeys(others)
@@ -61,3 +63,7 @@ class Trials:
         elif is_built:
             paths = (f"{folder}/{name}" for place in places for name, _ in walk(place))
             yield from (path for path in paths if not may_be_shown(path))
+
+
+def _is_built(path: str) -> bool:
+    return path.endswith((".so", ".node")) or (file_kinds.is_program(path) and file_kinds.is_generated(path))

@@ -23,7 +23,7 @@ class Project:
 
 @dataclass(frozen=True)
 class Focus:
-    """Says how little of a run is needed. It only saves time, so a runner may disregard it."""
+    """Which tests to run, and whether to stop at the first failure. It only saves time, so a runner may ignore it."""
 
     tests: tuple[str, ...] = ()
     """The names of the tests that are needed, as in `Case.name`. With none, all are."""
@@ -63,7 +63,7 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Observation:
+class RunnerOutput:
     """What `parse` looks at, after a command has ended."""
 
     transcript: str
@@ -100,7 +100,7 @@ class Runner:
     """Gives the command that runs all of a project's tests, if the project uses this runner."""
     detected_by: str = ""
     """Gitignore patterns for the files that `detect` reads."""
-    called: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
     """The words by which a target's text asks for this runner."""
 
     # Recognising its command.
@@ -118,7 +118,7 @@ class Runner:
     """A script in probes/wrappers that is put on PATH in front of the program of the same name."""
     reused_report: str = ""
     """The name of a JUnit report in `Launch.folder` that each start of the runner writes anew."""
-    parse: Callable[[Observation], Iterable[Case]] | None = None
+    parse: Callable[[RunnerOutput], Iterable[Case]] | None = None
     """Gives the results. Stored runs hold baselines, so the id of a test must never change."""
     load_errors: tuple[Pattern[str], ...] = ()
     """Patterns that find a compile or import error in the output, as the groups `error` and, optionally, `place`."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from signoff.checks.runners import node, npm
-from signoff.checks.runners.base import FilePatterns, Launch, Observation, Project, Runner, Variable, as_relative_paths
+from signoff.checks.runners.base import FilePatterns, Launch, Project, Runner, RunnerOutput, Variable, as_relative_paths
 from signoff.checks.runners.console import unnamed
 from signoff.core.findings import Case, CaseOutcome
 
@@ -38,7 +38,7 @@ def _instrument(launch: Launch) -> Iterator[Variable]:
         yield Variable("AGENT", "0", separator=None)
 
 
-def _parse(seen: Observation) -> Iterator[Case]:
+def _parse(seen: RunnerOutput) -> Iterator[Case]:
     for output in re.split(r"(?m)^bun test v\d.*$", seen.transcript)[1:]:
         yield from _one_run(output.splitlines())
 
@@ -67,7 +67,7 @@ RUNNER = Runner(
     files=FilePatterns(build="bunfig.toml"),
     detect=_detect,
     detected_by="/package.json /bun.lock /bun.lockb /bunfig.toml *[._]test.[jt]s* *[._]spec.[jt]s*",
-    called=("bun",),
+    aliases=("bun",),
     commands=("bun test",),
     suffixes=node.SUFFIXES,
     select=as_relative_paths,

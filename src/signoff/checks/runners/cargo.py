@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from signoff.checks.runners.base import FilePatterns, Observation, Project, Runner
+from signoff.checks.runners.base import FilePatterns, Project, Runner, RunnerOutput
 from signoff.checks.runners.console import unnamed
 from signoff.core.findings import Case, CaseOutcome
 
@@ -19,7 +19,7 @@ def _detect(project: Project) -> str | None:
     return "cargo test" if (project.files / "Cargo.toml").exists() else None
 
 
-def _parse(seen: Observation) -> Iterator[Case]:
+def _parse(seen: RunnerOutput) -> Iterator[Case]:
     lines = seen.transcript.splitlines()
     if not any(map(_TOTAL.match, lines)):
         return
@@ -42,7 +42,7 @@ RUNNER = Runner(
     files=FilePatterns(tests="tests.rs", build="Cargo.toml **/.cargo/config*"),
     detect=_detect,
     detected_by="/Cargo.toml",
-    called=("cargo",),
+    aliases=("cargo",),
     commands=("cargo test",),
     suffixes=(".rs",),
     parse=_parse,

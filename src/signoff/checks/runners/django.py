@@ -22,7 +22,7 @@ RUNNER = Runner(
     files=FilePatterns(tests="tests.py", build="manage.py"),
     detect=_detect,
     detected_by=python.DETECTED_BY,
-    called=("django",),
+    aliases=("django",),
     commands=("manage.py test", "django-admin test", "django test"),
     suffixes=(".py",),
     select=_select,

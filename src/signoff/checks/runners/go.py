@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from signoff.checks.runners.base import FilePatterns, Launch, Observation, Project, Runner, Variable
+from signoff.checks.runners.base import FilePatterns, Launch, Project, Runner, RunnerOutput, Variable
 from signoff.config.files import peek
 from signoff.core.findings import Case, CaseOutcome
 from signoff.workspace.sandbox.policy import user_home, xdg_folder
@@ -48,7 +48,7 @@ def _settings_folder(env: Mapping[str, str]) -> Path:
     return xdg_folder(env, "CONFIG", ".config")
 
 
-def _parse(seen: Observation) -> Iterator[Case]:
+def _parse(seen: RunnerOutput) -> Iterator[Case]:
     results: list[tuple[str, str]] = []  # kept until their package is named, which comes after them
     for line in seen.transcript.splitlines():
         if test := _TEST.search(line):
@@ -66,7 +66,7 @@ RUNNER = Runner(
     files=FilePatterns(tests="*_test.go", build="go.mod go.work"),
     detect=_detect,
     detected_by="/go.mod",
-    called=("go test",),
+    aliases=("go test",),
     commands=("go test",),
     suffixes=(".go",),
     instrument=_instrument,

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from signoff.checks.runners import node, reports
-from signoff.checks.runners.base import FilePatterns, Observation, Runner, as_relative_paths
+from signoff.checks.runners.base import FilePatterns, Runner, RunnerOutput, as_relative_paths
 from signoff.core.findings import Case
 
 
-def _parse(seen: Observation) -> Iterator[Case]:
+def _parse(seen: RunnerOutput) -> Iterator[Case]:
     for report in seen.reports("jest-*.json"):
         yield from reports.jest(report, seen.workspace)
 

@@ -15,5 +15,5 @@ RUNNER = Runner(
     files=FilePatterns(build="Makefile makefile GNUmakefile *.mk"),
     detect=_detect,
     detected_by="/Makefile",
-    called=("make test",),
+    aliases=("make test",),
 )

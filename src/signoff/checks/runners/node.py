@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from signoff.checks.runners.base import FilePatterns, Launch, Observation, Runner, Variable, as_relative_paths
+from signoff.checks.runners.base import FilePatterns, Launch, Runner, RunnerOutput, Variable, as_relative_paths
 from signoff.checks.runners.console import outcome_of
 from signoff.core.findings import Case, CaseOutcome
 
@@ -22,7 +22,7 @@ def startup_hook(launch: Launch) -> list[Variable]:
     return [Variable("NODE_OPTIONS", f'--require "{launch.folder.as_posix()}/reporters.cjs"')]
 
 
-def _parse(seen: Observation) -> Iterator[Case]:
+def _parse(seen: RunnerOutput) -> Iterator[Case]:
     if "TAP version" in seen.transcript:
         yield from _tap(seen.transcript.splitlines())
     if "ℹ tests " in seen.transcript:

@@ -33,6 +33,6 @@ RUNNER = Runner(
     files=FilePatterns(build="package.json .npmrc .yarnrc* tsconfig*.json babel.config.* .babelrc*"),
     detect=_detect,
     detected_by="/package.json /pnpm-lock.yaml /yarn.lock /bun.lock /bun.lockb",
-    called=("npm", "yarn", "pnpm", "bun", "jest", "vitest", "mocha"),
+    aliases=("npm", "yarn", "pnpm", "bun", "jest", "vitest", "mocha"),
     load_errors=(re.compile(r"^(?P<error>\S.*\berror TS\d+: .*)", re.MULTILINE),),
 )

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from signoff.checks.runners import reports
-from signoff.checks.runners.base import Focus, Launch, Observation, Variable
+from signoff.checks.runners.base import Focus, Launch, RunnerOutput, Variable
 from signoff.checks.runners.console import is_screenshot
 from signoff.checks.runners.registry import RUNNERS
 from signoff.checks.runners.variables import in_command, in_environment
@@ -105,7 +105,7 @@ class Probe:
         def project_reports() -> Iterator[bytes]:
             return map(self._read, self._fresh_xml(command, roots, globs))
 
-        seen = Observation(transcript, self._workspace, self._reports, project_reports)
+        seen = RunnerOutput(transcript, self._workspace, self._reports, project_reports)
         found = [case for runner in RUNNERS if runner.parse for case in runner.parse(seen)]
         if all(is_screenshot(case.id) for case in found):  # else a report would repeat what is known
             junit = (case for report in project_reports() for case in reports.junit(report))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from signoff.checks.runners import python, reports
-from signoff.checks.runners.base import FilePatterns, Launch, Observation, Project, Runner, Variable, as_relative_paths
+from signoff.checks.runners.base import FilePatterns, Launch, Project, Runner, RunnerOutput, Variable, as_relative_paths
 from signoff.checks.runners.console import unnamed
 from signoff.core.findings import Case
 
@@ -48,7 +48,7 @@ def _instrument(launch: Launch) -> Iterator[Variable]:
         yield Variable("TOX_ENV_DIR", launch.folder.as_posix(), separator=None)
 
 
-def _parse(seen: Observation) -> list[Case]:
+def _parse(seen: RunnerOutput) -> list[Case]:
     found = [*seen.reports(_REPORT), *seen.reports("copy-of-pytest-*.xml")]
     if not found and _TOTALS.search(seen.transcript):
         # The command names its own report, and has also kept our plugin out.
@@ -59,7 +59,7 @@ def _parse(seen: Observation) -> list[Case]:
     return [*cases, *_subtests(seen)]
 
 
-def _subtests(seen: Observation) -> Iterator[Case]:
+def _subtests(seen: RunnerOutput) -> Iterator[Case]:
     """The subtests that probes/signoff_pytest.py has noted. A JUnit report has only one entry for their test."""
     for line in b"".join(seen.reports("pytest-subtests.jsonl")).splitlines():
         with suppress(ValueError, TypeError, AttributeError):
@@ -86,7 +86,7 @@ RUNNER = Runner(
     ),
     detect=_detect,
     detected_by=python.DETECTED_BY,
-    called=("pytest",),
+    aliases=("pytest",),
     commands=("pytest", "py.test"),
     suffixes=(".py",),
     select=as_relative_paths,

@@ -73,7 +73,7 @@ def _bound(target: Target, suites: dict[str, str], root: Path) -> Target:
 
 
 def _is_named(runner: Runner, text: str) -> bool:
-    return any(re.search(rf"\b{re.escape(word)}\b", text, re.IGNORECASE) for word in runner.called)
+    return any(re.search(rf"\b{re.escape(word)}\b", text, re.IGNORECASE) for word in runner.aliases)
 
 
 def _test_paths(text: str, root: Path) -> list[str]:

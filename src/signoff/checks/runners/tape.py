@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from signoff.checks.runners.base import Observation, Runner
+from signoff.checks.runners.base import Runner, RunnerOutput
 from signoff.checks.runners.console import outcome_of
 from signoff.core.findings import Case, CaseOutcome
 
@@ -11,7 +11,7 @@ _ASSERTION = re.compile(r"(?P<no>not )?ok \d+ (?!- ).*?(?P<skip># (?:SKIP|TODO).
 _WORST_FIRST: tuple[CaseOutcome, ...] = ("failed", "passed", "skipped")
 
 
-def _parse(seen: Observation) -> Iterator[Case]:
+def _parse(seen: RunnerOutput) -> Iterator[Case]:
     if "TAP version" not in seen.transcript or "# Subtest:" in seen.transcript:  # the latter is Node's own runner
         return
     tests: list[tuple[str, set[CaseOutcome]]] = []

@@ -62,6 +62,6 @@ RUNNER = Runner(
     files=FilePatterns(build="tox.ini tox.toml"),
     detect=_detect,
     detected_by="/tox.ini /tox.toml",
-    called=("tox",),
+    aliases=("tox",),
     instrument=_instrument,
 )

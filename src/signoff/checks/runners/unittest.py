@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from signoff.checks.runners import python, reports
-from signoff.checks.runners.base import FilePatterns, Launch, Observation, Project, Runner, Variable
+from signoff.checks.runners.base import FilePatterns, Launch, Project, Runner, RunnerOutput, Variable
 from signoff.checks.runners.console import unnamed
 from signoff.core.findings import Case
 
@@ -41,11 +41,11 @@ def _instrument(launch: Launch) -> list[Variable]:
     return [python.startup_hook(launch)]
 
 
-def _parse(seen: Observation) -> list[Case]:
+def _parse(seen: RunnerOutput) -> list[Case]:
     return _noted(seen) or list(_totals(seen.transcript))
 
 
-def _noted(seen: Observation) -> list[Case]:
+def _noted(seen: RunnerOutput) -> list[Case]:
     cases: dict[str, Case] = {}
     for line in b"".join(seen.reports("unittest.jsonl")).splitlines():
         with suppress(ValueError, TypeError, AttributeError):
@@ -73,7 +73,7 @@ RUNNER = Runner(
     files=FilePatterns(tests="test_*.py tests.py test.py"),
     detect=_detect,
     detected_by=python.DETECTED_BY,
-    called=("unittest",),
+    aliases=("unittest",),
     commands=("unittest",),
     suffixes=(".py",),
     select=list,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from signoff.checks.runners import node, reports
-from signoff.checks.runners.base import FilePatterns, Observation, Runner, as_relative_paths
+from signoff.checks.runners.base import FilePatterns, Runner, RunnerOutput, as_relative_paths
 from signoff.core.findings import Case
 
 
@@ -12,7 +12,7 @@ def _select(paths: Sequence[str]) -> list[str]:
     return ["run", *as_relative_paths(paths)]
 
 
-def _parse(seen: Observation) -> Iterator[Case]:
+def _parse(seen: RunnerOutput) -> Iterator[Case]:
     for report in seen.reports("vitest-*.json"):
         yield from reports.jest(report, seen.workspace)
 

@@ -147,10 +147,10 @@ async def _ask(
 def _accepting_the_tests(context: ReviewContext, expectations: ChangedExpectations) -> ReviewContext:
     """All other original tests have just passed as they were, so the work's own version can count from here on."""
     work, split = context.state.work, context.harness.split()
-    now = {change.path: change.new for change in context.history.all_changes(work.start, work.latest)}
+    now = {change.path: change.new for change in context.history.changes(work.start, work.latest)}
     accepted = replace(
         split,
-        tests={path: now.get(path) for path in split.tests},
-        support={path: now.get(path) for path in split.support},
+        tests={path: now.get(path, blob) for path, blob in split.tests.items()},
+        support={path: now.get(path, blob) for path, blob in split.support.items()},
     )
     return replace(context, harness=context.harness.with_originals(accepted, expectations.renamed))

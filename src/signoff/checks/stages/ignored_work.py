@@ -14,11 +14,6 @@ from signoff.core.text import digest, some
 from signoff.workspace.history import Edits
 from signoff.workspace.trial_copy import Reverts
 
-_GENERATED = re.compile(
-    r"(?:^|/)(?:dist|_?build|out|site|_*generated_*|gen)/"
-    r"|(?:_version\.py|_pb2\w*\.py|\.(?:gen|generated|pb|min|d)\.\w+)$"
-)
-
 
 async def run_without_ignored_changes(context: ReviewContext, ignored_files: IgnoredFiles) -> list[Finding]:
     if inside := _in_submodules(context):
@@ -52,7 +47,7 @@ def _new_source(context: ReviewContext, changes: IgnoredChanges) -> list[str]:
     added = [change.path for change in history.changes(state.work.start, state.work.latest) if not change.old]
     new = [path for path, original in {**changes.small, **changes.other}.items() if not original]
     code = [path for path in added if file_kinds.is_program(path) and context.files.git_would_skip(path)]
-    code += [path for path in new if file_kinds.is_program(path) and not _GENERATED.search(path)]
+    code += [path for path in new if file_kinds.is_program(path) and not file_kinds.is_generated(path)]
     if not code:
         return []
     compiled = {

@@ -12,6 +12,7 @@ from signoff.checks.context import ReviewContext
 from signoff.checks.results import is_linter, only_inspects_files
 from signoff.checks.runners.base import Focus
 from signoff.checks.stages.commands import CheckResults
+from signoff.checks.stages.whole_suite import SuiteResult
 from signoff.checks.syntax.faults import Fault
 from signoff.checks.together import meanwhile
 from signoff.core.events import CheckStarted
@@ -57,7 +58,7 @@ class MutationStage:
         self._seconds = seconds
         self._last: tuple[tuple[str, str], Mutations | None] | None = None
 
-    async def measure(self, context: ReviewContext, checks: CheckResults) -> Mutations | None:
+    async def measure(self, context: ReviewContext, checks: CheckResults, suite: SuiteResult) -> Mutations | None:
         """Returns None where there is nothing to say: no tests, or no changed code in a language that we can read."""
         work = context.state.work
         trees = (work.start.tree, work.latest.tree)
@@ -65,13 +66,12 @@ class MutationStage:
             return None
         if self._last and self._last[0] == trees:
             return self._last[1]
-        mutations = await self._measure(context, checks)
+        mutations = await self._measure(context, _test_commands(checks, suite))
         if not (mutations and mutations.none_executed):  # the agent can mend that with no edit, by an install
             self._last = (trees, mutations)
         return mutations
 
-    async def _measure(self, context: ReviewContext, checks: CheckResults) -> Mutations | None:
-        results = await _test_commands(context, checks)
+    async def _measure(self, context: ReviewContext, results: list[CommandResult]) -> Mutations | None:
         if not results:
             return None
         source = await asyncio.to_thread(ChangedSource, context)
@@ -83,12 +83,11 @@ class MutationStage:
         return await experiment.run(results, may_run_faults=context.tester.offline.is_possible or bool(self._seconds))
 
 
-async def _test_commands(context: ReviewContext, checks: CheckResults) -> list[CommandResult]:
+def _test_commands(checks: CheckResults, suite: SuiteResult) -> list[CommandResult]:
     """The results of the commands that run the code, the quickest first. Of those with the same tests, one is kept."""
     results = list(checks.by_command.values())
-    suite = context.state.reviews.suite
-    if suite and not suite.caveat and suite.command not in checks.by_command:
-        results.append(await context.tester.run(suite.command, {}))
+    if suite.own:
+        results.append(suite.own)
     distinct: dict[object, CommandResult] = {}
     for result in sorted(results, key=lambda result: result.seconds):
         if result.passes or (
@@ -156,6 +155,10 @@ class _Experiment:
         """Only a command that reports tests is expected to execute the code."""
         if self._source.has_other_languages or not any(result.passes for result in results):
             return None
+        reviews = self._context.state.reviews
+        has_mended = any(one.passed and not reviews.passed_at_start(one.command) for one in results if one.passes)
+        if has_mended and self._source.has_declarations:
+            return None  # such as an export, which the tests may use without executing a statement
         untested = tuple(self._source.never_executed())
         return Mutations(lines=len(untested), lines_tried=len(untested), untested=untested, none_executed=True)
 

@@ -4,6 +4,7 @@ from signoff.checks.context import ReviewContext
 from signoff.checks.results import is_linter, only_inspects_files, selects_nothing
 from signoff.checks.stages.commands import CheckResults
 from signoff.checks.stages.weakening import TESTS_ARE_THE_WORK
+from signoff.checks.stages.whole_suite import SuiteResult
 from signoff.checks.syntax.tests import declared
 from signoff.checks.syntax.tree import parse
 from signoff.core.events import TriedOnOldCode
@@ -23,14 +24,11 @@ async def run_new_tests_on_old_code(context: ReviewContext, checks: CheckResults
     return tried
 
 
-async def run_suite_on_old_code(context: ReviewContext, checks: CheckResults, tried: OnOldCode) -> OnOldCode:
-    """The same for the suite, where no check has shown the work."""
-    suite = context.state.reviews.suite
-    if not suite or suite.command in checks.by_command:
+async def run_suite_on_old_code(context: ReviewContext, suite: SuiteResult, tried: OnOldCode) -> OnOldCode:
+    """Run the suite's new tests on the old code, where no check has shown the work."""
+    if not suite.own or not _has_new_tests(context) or not _suite_could_verify(context, suite.own, tried):
         return {}
-    if not _has_new_tests(context) or not _suite_could_verify(context, tried):
-        return {}
-    return {suite.command: await _try(context, await context.tester.run(suite.command, {}))}
+    return {suite.own.command: await _try(context, suite.own)}
 
 
 def _has_new_tests(context: ReviewContext) -> bool:
@@ -51,12 +49,12 @@ def _shows_no_work_yet(context: ReviewContext, own: CommandResult) -> bool:
     return had_no_tests and not TESTS_ARE_THE_WORK.search(asked)
 
 
-def _suite_could_verify(context: ReviewContext, tried: OnOldCode) -> bool:
+def _suite_could_verify(context: ReviewContext, suite: CommandResult, tried: OnOldCode) -> bool:
     """With several targets, nothing says which of them a test in the suite is for."""
     state = context.state
-    if not state.reviews.suite or len(state.protocol.targets) != 1:
+    if len(state.protocol.targets) != 1:
         return False
-    if not state.reviews.at_start(state.reviews.suite.command).passed and not state.reviews.suite.passed:
+    if not state.reviews.at_start(suite.command).passed and not suite.passes:
         return False
     check = state.protocol.targets[0].check
     if check and check in tried:

@@ -3,7 +3,6 @@
 from signoff.checks.context import ReviewContext
 from signoff.checks.harness import Harness
 from signoff.checks.syntax.edited_tests import TestFile, only_adds_tests
-from signoff.checks.syntax.tree import is_code
 from signoff.core.changed_tests import proposes_a_test_change
 from signoff.core.findings import Finding
 from signoff.core.state import State
@@ -24,7 +23,7 @@ def show_proposed_test_changes(context: ReviewContext) -> list[Finding]:
 def proposed_files(state: State, history: History, harness: Harness) -> list[str]:
     """The changed harness files, if the agent has stopped because of them. Added tests need nobody's consent."""
     request = state.turn.blocked if state.turn else None
-    if not request:
+    if not request or not proposes_a_test_change(request):
         return []
     split = harness.split()
     paths = []
@@ -35,6 +34,4 @@ def proposed_files(state: State, history: History, harness: Harness) -> list[str
             old = TestFile.read(path, history.content(original))
             if not only_adds_tests(old, TestFile.read(path, history.read(state.work.latest, path))):
                 paths.append(path)
-    has_edited_data = any(blob and not is_code(path) for path, blob in split.support.items())
-    names_one = any(path.rpartition("/")[2] in request for path in paths)
-    return paths if proposes_a_test_change(request, has_edited_expectations=has_edited_data or names_one) else []
+    return paths

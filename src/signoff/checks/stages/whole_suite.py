@@ -1,6 +1,8 @@
 """Runs the project's whole suite, in which only new failures count."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from signoff.checks.context import ReviewContext
 from signoff.checks.results import load_failure, missing, ran_no_test
@@ -10,31 +12,38 @@ from signoff.core.findings import Case, CommandResult, Finding
 from signoff.core.text import count, digest, one_line, some
 
 
-async def run_whole_suite(context: ReviewContext, checks: CheckResults, *, is_refused: bool) -> list[Finding]:
+@dataclass(frozen=True)
+class SuiteResult:
+    own: CommandResult | None = None
+    """Its result on the work. None if it has not run, or is one of the checks."""
+    findings: Sequence[Finding] = ()
+
+
+async def run_whole_suite(context: ReviewContext, checks: CheckResults, *, is_refused: bool) -> SuiteResult:
     """Run the suite, and refuse the work if it has new failures.
 
     For work that `is_refused` already, the suite's result is recorded only if a check has given it.
     """
     command = context.state.protocol.whole_suite
     if not command:
-        return []
+        return SuiteResult()
     baseline = context.state.reviews.at_start(command)
     if as_a_check := checks.by_command.get(command):  # the stages before this one have ruled on it
         _record(context, as_a_check, baseline, _newly_failing(as_a_check, baseline))
-        return []
+        return SuiteResult()
     if is_refused:
-        return []
+        return SuiteResult()
     if baseline.exit_code is None and not baseline.passes:  # another wait would show as little
         _record(context, baseline, baseline, [])
-        return []
+        return SuiteResult()
     own = await context.tester.run(command, {}, why="the whole suite")
     result, broken = await _worst_result(context, own, baseline)
     _record(context, own, baseline, broken)
     if broken or (baseline.passed and not result.passed):
-        return [_refusal(result, baseline, broken, with_originals=result is not own)]
+        return SuiteResult(own, [_refusal(result, baseline, broken, with_originals=result is not own)])
     if own.cases:
-        return []
-    return await _with_original_build_files(context, baseline)
+        return SuiteResult(own)
+    return SuiteResult(own, await _with_original_build_files(context, baseline))
 
 
 async def _worst_result(

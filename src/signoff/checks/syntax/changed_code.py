@@ -10,7 +10,7 @@ from tree_sitter import Node
 from signoff.checks.syntax.tree import FUNCTIONS, Source, ancestors, is_docstring, text
 
 
-@dataclass(frozen=True)
+@dataclass
 class ChangedCode:
     source: Source
     tokens: dict[int, list[Node]]
@@ -19,6 +19,8 @@ class ChangedCode:
     """The last token in front of each place where lines were only taken out."""
     removed: set[str]
     """The lines that are gone, as `spelling` gives them."""
+    has_lost_declarations: bool = False
+    """Lines were taken out that were in no function."""
 
 
 def changed_code(old: Source | None, new: Source) -> ChangedCode:
@@ -37,6 +39,8 @@ def changed_code(old: Source | None, new: Source) -> ChangedCode:
         found.removed.update(spelling(before[row]) for row in old_rows[old_start:old_end])
         if kind == "delete" and new_start and _is_inside_a_function(before[old_rows[old_start]][0]):
             found.before_deletions.append(after[new_rows[new_start - 1]][-1])
+        elif kind == "delete":
+            found.has_lost_declarations = True
     return found
 
 

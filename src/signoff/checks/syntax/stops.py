@@ -39,6 +39,8 @@ class Statements:
     source: Source
     in_functions: list[Node]
     on_import: list[Node]
+    has_declarations: bool
+    """Something has changed that takes no stop, such as an import, an export or a type."""
     has_constants: bool
     """A value has changed that is compiled in, so that no statement shows whether it is used."""
 
@@ -49,16 +51,23 @@ class Statements:
 
 def changed_statements(code: ChangedCode) -> Statements:
     tokens = [*(row[0] for row in code.tokens.values()), *(row[-1] for row in code.tokens.values())]
-    found = {node.id: node for token in (*tokens, *code.before_deletions) if (node := _statement_of(token))}
+    # What stood where lines were taken out may have run on any path through its function.
+    functions = ([outer for outer in ancestors(token) if outer.type in FUNCTIONS] for token in code.before_deletions)
+    tokens += [outers[-1] for outers in functions if outers]
+    found = {node.id: node for token in tokens if (node := _statement_of(token))}
     in_functions, at_the_top = [], []
+    has_declarations = code.has_lost_declarations
     for node in sorted(found.values(), key=lambda node: node.start_byte):
         if any(outer.type in FUNCTIONS for outer in ancestors(node)):
             in_functions.append(node)
-        elif not _only_declares(node):
+        elif _only_declares(node):
+            has_declarations = True
+        else:
             at_the_top.append(node)
     if code.source.language in THROW:
-        return Statements(code.source, in_functions, at_the_top, has_constants=False)
-    return Statements(code.source, in_functions, [], any(node.type in _DEFINES_A_VALUE for node in at_the_top))
+        return Statements(code.source, in_functions, at_the_top, has_declarations, has_constants=False)
+    has_constants = any(node.type in _DEFINES_A_VALUE for node in at_the_top)
+    return Statements(code.source, in_functions, [], has_declarations, has_constants)
 
 
 def _statement_of(token: Node) -> Node | None:

@@ -15,7 +15,7 @@ _TRIALS_KEPT = 30
 class Reviews:
     baseline: dict[str, CommandResult] | None = None
     """Each command's result without the work. None until that has been taken."""
-    baseline_is_kept: bool = False
+    baseline_is_reused: bool = False
     """An earlier run has measured it."""
     unmet_gates: tuple[int, ...] = ()
     """The targets with a gate whose figure did not hold without the work."""
@@ -60,7 +60,7 @@ class Reviews:
             case e.BaselineTaken():
                 self.baseline = {result.command: result for result in event.results}
                 self.unmet_gates = event.unmet_gates
-                self.baseline_is_kept = bool(event.kept_from)
+                self.baseline_is_reused = bool(event.reused_from)
             case e.CommandRan():
                 self.results[event.result.command] = event.result
             case e.SuiteRan():

@@ -203,8 +203,8 @@ def _about_the_review(event: e.Event) -> Line | None:
             return _row("judge", f"says {said}", "judge")
         case e.ChangedTestsJudged():
             return _row("judge", f"finds {count(len(event.requested), 'changed test')} asked for", "judge")
-        case e.BaselineTaken() if event.kept_from:
-            return _row("base", f"passes, as run {event.kept_from} has measured", "quiet")
+        case e.BaselineTaken() if event.reused_from:
+            return _row("base", f"passes, as run {event.reused_from} has measured", "quiet")
         case e.PlanReviewed() if event.critique:
             return _row("judge", one_line(event.critique, 200), "judge")
         case e.Reviewed() if event.signed_off:
