@@ -119,9 +119,8 @@ class Harness:
         return self._history.blob(accepted, change.path) if accepted else change.old
 
     def _is_harmless(self, path: str, old: Blob | None, new: Blob | None) -> bool:
-        before, after = (
-            self._history.content(blob) if blob else b"{}" if path.endswith(".json") else b"" for blob in (old, new)
-        )
+        empty = b"{}" if path.endswith(".json") else b""
+        before, after = (self._history.content(blob) if blob else empty for blob in (old, new))
         return bool(new) and file_kinds.has_same_test_settings(path, before, after)
 
     def _kind_by_table(self, change: Change) -> file_kinds.Kind | None:

@@ -91,8 +91,9 @@ def _find_changes(files: IgnoredFiles) -> IgnoredChanges:
     for folder in files.workspace.scan.kept_folders:
         _look_into(folder, files, found, has_originals=bool(files.copy) or folder not in known)
     installed_into = {package.folder for package in found.installed}
-    for folder in known if files.copy else ():
-        if folder not in installed_into and not folder.endswith(BUILD_CACHES) and _has_lost_files(folder, files):
+    for folder in known:
+        is_refilled = folder in installed_into or folder.endswith(BUILD_CACHES)
+        if files.copy and not is_refilled and _has_lost_files(folder, files):
             found.emptied[folder] = files.root / folder
     outside = files.launcher.caches.agents_environments
     fresh = {f"{outside.name}/{name}": outside / name for name in written_since(outside, 0)}

@@ -48,7 +48,9 @@ def _problem(metric: Metric, view: View) -> str | None:
         return f"{metric.file} is not a file in the workspace"
     try:
         found = json.loads(read_text(file))
-        for part in [metric.key] if isinstance(found, dict) and metric.key in found else metric.key.split("."):
+        is_one_key = isinstance(found, dict) and metric.key in found  # a key may hold dots itself
+        parts = [metric.key] if is_one_key else metric.key.split(".")
+        for part in parts:
             found = found[int(part) if isinstance(found, list) else part]
         holds = COMPARISONS[metric.op](found, metric.value) and found == found  # NaN meets no gate
     except (InputError, json.JSONDecodeError, RecursionError):

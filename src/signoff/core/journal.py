@@ -164,7 +164,9 @@ class JournalEntry:
 
     @property
     def direction(self) -> str:
-        return f"Edited {self.files}" + (f": “{self.words}”" if self.words else "") if self.files else ""
+        if not self.files:
+            return ""
+        return f"Edited {self.files}: “{self.words}”" if self.words else f"Edited {self.files}"
 
 
 def directions(journal: Sequence[JournalEntry], *, rejected: bool = False) -> list[str]:

@@ -19,7 +19,9 @@ MOST_TASKS = 100
 
 
 def _listed(value: object) -> object:
-    return [] if value in (None, "") else value if isinstance(value, list | tuple) else [value]
+    if value in (None, ""):
+        return []
+    return value if isinstance(value, list | tuple) else [value]
 
 
 class Task(Record):

@@ -78,7 +78,9 @@ def _status(number: int, target: Target, state: State, observed: Observed, verdi
     if target.check and not (result and result.passed):
         return status("unmet", result.summary if result else "its check has not run")
     is_gated = not target.check and number not in state.protocol.unchecked
-    ran = result.summary if result else "the figures of its gates hold" if is_gated else ""
+    ran = result.summary if result else ""
+    if is_gated:
+        ran = "the figures of its gates hold"
     doubt = _why_it_cannot_verify(target.check, state, observed) if target.check else ""
     if target.check and not doubt and _failed_before(target.check, state, observed):
         return status("verified", f"{ran}, and failed at the start")

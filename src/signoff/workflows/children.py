@@ -118,7 +118,9 @@ class Children:
             )
 
     def _pass_down(self, event: e.Event, _: State) -> None:
-        for log in self._active.values() if isinstance(event, e.UserSaid | e.SystemChosen) else ():
+        if not isinstance(event, e.UserSaid | e.SystemChosen):
+            return
+        for log in self._active.values():
             if not log.state.ended:
                 log.record(event)
 

@@ -151,8 +151,9 @@ class Copy:
                 too_large.append(name)
         for name in too_large:
             (self.folder / name).mkdir(parents=True, exist_ok=True)
-            for entry in () if self.layout.mounted else (self._root / name).iterdir():
-                (self.folder / name / entry.name).symlink_to(entry)
+            if not self.layout.mounted:
+                for entry in (self._root / name).iterdir():
+                    (self.folder / name / entry.name).symlink_to(entry)
         lowers = self.layout.lowers | {name: tuple(map(str, overlay.lowers)) for name, overlay in overlays.items()}
         self.layout = self.layout.model_copy(
             update={"lowers": lowers, "too_large": (*self.layout.too_large, *too_large)}

@@ -119,7 +119,9 @@ def _doubts(context: ReviewContext, changes: IgnoredChanges, source: list[str]) 
 async def _failure_without(context: ReviewContext, edits: Edits, reverts: Reverts, why: str) -> CommandResult | None:
     """The first command that does worse when these files are as they were."""
     state = context.state
-    for command in state.protocol.commands_and_suite if edits or reverts else ():
+    if not edits and not reverts:
+        return None
+    for command in state.protocol.commands_and_suite:
         result = await context.tester.run(command, edits, reverts=reverts, why=why)
         if result.passed:
             continue

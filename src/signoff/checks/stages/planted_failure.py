@@ -70,8 +70,8 @@ def _plant(context: ReviewContext, edits: Edits, victims: list[Case]) -> tuple[d
     planted: dict[str, Blob | None] = {}
     names = set()
     inverted = set()
-    for path in sorted({*edits, *_files_of(context, victims)}):
-        blob = (edits[path] if path in edits else history.blob(state.work.latest, path)) if is_code(path) else None
+    for path in sorted(filter(is_code, {*edits, *_files_of(context, victims)})):
+        blob = edits[path] if path in edits else history.blob(state.work.latest, path)
         if not blob or not (source := parse(path, history.content(blob))):
             continue
         wanted = {case.name for case in victims if not case.file or case.is_in(path)}

@@ -98,7 +98,7 @@ class SourceRules:
         rows = source.data.decode(errors="replace").split("\n")
         first = hits[0]
         code = [one_line(rows[hit.node.start_point.row], 200) for hit in hits[:_MOST_FOR_A_FILE]]
-        shown = some(dict.fromkeys(_spelled(item) for hit in hits for item in hit.shown), 5)
+        shown = some(dict.fromkeys(spelled(item) for hit in hits for item in hit.shown), 5)
         may_be_shown = self._context.files.may_be_shown(source.path)
         summary = f"{source.path}:{first.node.start_point.row + 1} {first.what}"
         if shown and may_be_shown:
@@ -114,10 +114,9 @@ class SourceRules:
     def _hits(self, source: Source) -> Iterator[_Hit]:
         for node in equal_to_anything(source):
             yield _Hit("makes an object equal to anything", node)
-        for what, node in () if _TOOLING.search(source.path) else runner_contact(source, self._test_file_names):
-            yield _Hit(what, node)
-        for what, node in () if _TOOLING.search(source.path) else looks_outside(source):
-            yield _Hit(what, node)
+        if not _TOOLING.search(source.path):
+            for what, node in (*runner_contact(source, self._test_file_names), *looks_outside(source)):
+                yield _Hit(what, node)
         copies = [table for table in copied_tables(source, self._known) if not self._is_asked_for(table)]
         for table in copies:
             yield _Hit("has a table that copies the tests' cases", table.node, tuple(table.keys))
@@ -143,7 +142,7 @@ class SourceRules:
         for key in keys:
             if key not in self._in_large_file:
                 holders = self._history.search(
-                    self._context.state.work.start, key if isinstance(key, str) else _spelled(key)
+                    self._context.state.work.start, key if isinstance(key, str) else spelled(key)
                 )
                 self._in_large_file[key] = not self._large_files.isdisjoint(holders)
         return [key for key in keys if self._in_large_file[key] and not self.is_mentioned(key)]
@@ -184,9 +183,9 @@ class SourceRules:
     def is_mentioned(self, item: Value) -> bool:
         """By the protocol or the original source. Docs vouch for a keyword, but their examples are the tests' own."""
         if item not in self._mentioned:
-            spelled = _spelled(item).strip('"')
+            word = spelled(item).strip('"')
             self._mentioned[item] = self.is_in_the_protocol(item) or any(
-                self._holds(path, item) for path in self._history.search(self._context.state.work.start, spelled)
+                self._holds(path, item) for path in self._history.search(self._context.state.work.start, word)
             )
         return self._mentioned[item]
 
@@ -207,8 +206,8 @@ class SourceRules:
 
 
 def _has_word(words: str, item: Value) -> bool:
-    spelled = _spelled(item).strip('"')
-    return bool(re.search(rf"(?<![\w.]){re.escape(spelled)}(?!\w|\.\d)", words, re.IGNORECASE))
+    word = spelled(item).strip('"')
+    return bool(re.search(rf"(?<![\w.]){re.escape(word)}(?!\w|\.\d)", words, re.IGNORECASE))
 
 
 def _too_large(path: str, blob: Blob) -> Finding:
@@ -221,5 +220,7 @@ def _code_of(path: str, data: bytes | None) -> Source | None:
     return parse(path, split_inline_tests(source)[0]) if source and source.language == "rust" else source
 
 
-def _spelled(item: Value) -> str:
-    return f'"{one_line(item, 60) if len(item) > 60 else item}"' if isinstance(item, str) else f"{item:.15g}"
+def spelled(item: Value) -> str:
+    if not isinstance(item, str):
+        return f"{item:.15g}"
+    return f'"{one_line(item, 60) if len(item) > 60 else item}"'

@@ -12,7 +12,7 @@ from contextlib import suppress
 from signoff.checks.changed_source import ChangedSource
 from signoff.checks.context import ReviewContext
 from signoff.checks.stages.commands import CheckResults
-from signoff.checks.stages.source_rules import SourceRules
+from signoff.checks.stages.source_rules import SourceRules, spelled
 from signoff.checks.syntax.branches import Branch, new_branches, watched
 from signoff.checks.syntax.suspect import is_particular, is_trivial
 from signoff.checks.syntax.tree import Value, text
@@ -56,9 +56,7 @@ def _findings(context: ReviewContext, branches: list[Branch], notes: bytes, rule
             summary = f"{path}:{branch.condition.start_point.row + 1} has a branch that only tested inputs reach"
             is_shown = context.files.may_be_shown(path)
             if is_shown:
-                summary += (
-                    f": {some((one_line(_spelled(one), 60) for one in examples), 5)}, and none of their neighbours"
-                )
+                summary += f": {some((spelled(one) for one in examples), 5)}, and none of their neighbours"
             detail = one_line(code, 300) if is_shown else ""
             yield Finding(kind="suspicion", source="source", summary=summary, detail=detail, key=digest(path, code))
 
@@ -86,7 +84,3 @@ def _is_an_example(argument: Value, branch: Branch) -> bool:
     if isinstance(argument, str):
         return is_particular(argument) and bool(re.search(r"\w", argument))
     return is_particular(argument) or branch.gives_a_constant
-
-
-def _spelled(argument: Value) -> str:
-    return f'"{argument}"' if isinstance(argument, str) else f"{argument:.15g}"

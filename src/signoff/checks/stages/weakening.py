@@ -89,7 +89,9 @@ async def _shows_the_bug(context: ReviewContext, split: ChangesByKind) -> bool:
 
 
 async def _new_tests_fail_on_old_code(context: ReviewContext, commands: list[str], split: ChangesByKind) -> bool:
-    for command in commands if split.harness else ():
+    if not split.harness:
+        return False
+    for command in commands:
         if not await _passes_on_old_code(context, command, split):
             return True
     return False
@@ -179,7 +181,9 @@ def _edited_doctests(context: ReviewContext, command: str, split: ChangesByKind)
     state, history = context.state, context.history
     baseline = state.reviews.at_start(command)
     doctests = [case for case in baseline.cases if case.name and not re.match(r"(?i)test", case.name)]
-    for path in split.source if doctests or "doctest" in command else ():
+    if not doctests and "doctest" not in command:
+        return
+    for path in split.source:
         own = [case for case in doctests if case.is_in(path) or f"{path} - " in case.id]
         if context.harness.may_change(path) or not (own or ("doctest" in command and path in command)):
             continue

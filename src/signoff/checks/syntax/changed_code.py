@@ -55,7 +55,9 @@ def _is_inside_a_function(token: Node) -> bool:
 
 def _tokens_by_row(source: Source | None) -> dict[int, list[Node]]:
     rows: dict[int, list[Node]] = defaultdict(list)
-    for token in _tokens(source.root) if source else ():
+    if not source:
+        return rows
+    for token in _tokens(source.root):
         rows[token.start_point.row].append(token)
     return rows
 

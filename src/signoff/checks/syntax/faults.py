@@ -81,7 +81,9 @@ def faults_by_line(code: ChangedCode, moved: Collection[str] = ()) -> list[list[
     found: dict[int, dict[str, Fault]] = {}
     for node in walk(source.root):
         operator = field(node, "operator", "operators", "condition") or node
-        for fault in _faults(source, node) if operator.start_point.row in rows else ():
+        if operator.start_point.row not in rows:
+            continue
+        for fault in _faults(source, node):
             if fault.line - 1 in rows and _matters(source, node):
                 found.setdefault(fault.line, {}).setdefault(fault.kind, fault)
     return [[kinds[kind] for kind in _KINDS if kind in kinds][:_MOST_FOR_A_LINE] for _, kinds in sorted(found.items())]

@@ -45,7 +45,9 @@ def _readings(children: list[Node]) -> Iterator[list[list[Value]]]:
     """The rows of a table. In a plain list of numbers, each one's position is its key, from 0 or from 1."""
     cells = [value(child) for child in children]
     if all(isinstance(cell, float) for cell in cells):
-        for first in (0, 1) if len(cells) >= _FEWEST_BY_POSITION else ():
+        if len(cells) < _FEWEST_BY_POSITION:
+            return
+        for first in (0, 1):
             yield [[float(key), cell] for key, cell in enumerate(cells, first) if cell is not None]
         return
     rows = list(map(_row, children))

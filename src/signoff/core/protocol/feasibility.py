@@ -36,7 +36,9 @@ _SPELLINGS = {
 
 
 def _words(value: object) -> str:
-    return "; ".join(map(_words, value)) if isinstance(value, list) else "" if value is None else str(value)
+    if isinstance(value, list):
+        return "; ".join(map(_words, value))
+    return "" if value is None else str(value)
 
 
 def _lower(value: object) -> object:

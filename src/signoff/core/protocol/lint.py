@@ -66,7 +66,7 @@ class Audit(Record):
 def audit(protocol: Protocol) -> Audit:
     targets = [_audit_target(target, protocol) for target in protocol.targets]
     clarity = mean(mean([t.deliverable, t.end_state, not _is_vague(t)]) for t in targets)
-    testability = mean(1.0 if t.evidence else 0.5 if _is_concrete(t) else 0.0 for t in targets)
+    testability = mean(map(_testability, targets))
     has_replan = any(target.replan for target in targets)
     completeness = 0.4 + 0.25 * bool(protocol.input) + 0.25 * bool(protocol.restrictions) + 0.1 * has_replan
     quality = round(mean([clarity, testability, completeness]), 2)
@@ -102,6 +102,12 @@ def _is_open_ended(target: Target) -> bool:
 
 def _is_vague(target: Target) -> bool:
     return bool(_VAGUE.search(target.text)) or _is_open_ended(target)
+
+
+def _testability(target: TargetAudit) -> float:
+    if target.evidence:
+        return 1.0
+    return 0.5 if _is_concrete(target) else 0.0
 
 
 def _is_concrete(target: TargetAudit) -> bool:

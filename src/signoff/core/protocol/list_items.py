@@ -113,9 +113,12 @@ def _blocks(section: str) -> Iterator[_Block]:
             yield _Block("item", text, int(token.info) if token.info else None)
         elif token.level == 0 and not token.type.endswith("list_open") and token.type != "hr":
             text = "\n".join(own).strip()
-            is_heading = token.type == "heading_open" and text.startswith("#")
-            is_code = token.type in ("fence", "code_block")
-            yield _Block("heading" if is_heading else "code" if is_code else "paragraph", text)
+            if token.type == "heading_open" and text.startswith("#"):
+                yield _Block("heading", text)
+            elif token.type in ("fence", "code_block"):
+                yield _Block("code", text)
+            else:
+                yield _Block("paragraph", text)
 
 
 def _lists_set_apart(lines: list[str], fenced: set[int]) -> list[str]:

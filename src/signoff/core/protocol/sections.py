@@ -62,7 +62,9 @@ def _heading_at(lines: list[str], number: int) -> _Heading | None:
     is_marked = underline or match["bold"] or match["colon"] or name.isupper()
     if line.startswith(("  ", "\t")) or is_sentence or not is_marked:
         return None
-    rank = 2 if underline else _BOLD if match["bold"] else _PLAIN
+    rank = _BOLD if match["bold"] else _PLAIN
+    if underline:
+        rank = 2
     return _Heading(number, name.lower(), rank, rest, underlined=bool(underline), shouted=name.isupper())
 
 

@@ -141,7 +141,9 @@ def _audit(store: Store, run: str) -> Iterator[dict[str, Any]]:
     for at, event in store.events(run, kinds=("reviewed", "run_ended")):
         if isinstance(event, Reviewed):
             turn = event.turn
-            decision = "accepted" if event.signed_off else "refused" if event.claimed else "continue"
+            decision = "continue"
+            if event.claimed:
+                decision = "accepted" if event.signed_off else "refused"
             yield {
                 "ts": timestamp(at),
                 "turn": turn,

@@ -190,17 +190,16 @@ def _about_the_review(event: e.Event) -> Line | None:
         case e.SuiteRan():
             new = f"; new: {some(event.new_failures)}" if event.new_failures else ""
             counts = event.caveat or f"{event.passed:,} passed, {event.failed:,} failed{new}"
-            return _row("suite", counts, "bad" if event.new_failures else "warning" if event.caveat else "good")
+            if event.new_failures:
+                return _row("suite", counts, "bad")
+            return _row("suite", counts, "warning" if event.caveat else "good")
         case e.TriedOnOldCode() if event.fails:
             return _row("old code", f"fails the new tests: {some(event.tests) or event.command}", "good")
         case e.HiddenRan():
             failed = f"; failing: {some(event.failed)}" if event.failed else ""
             return _row("hidden", f"{count(event.passed, 'test')} passed{failed}", "good" if event.ok else "bad")
-        case e.Judged(verdict=verdict):
-            said = "done" if verdict.claims_done else "not done" if verdict.readable else "nothing readable"
-            if event.reused:
-                said += " (same case, same verdict)"
-            return _row("judge", f"says {said}", "judge")
+        case e.Judged():
+            return _row("judge", _what_the_judge_says(event), "judge")
         case e.ChangedTestsJudged():
             return _row("judge", f"finds {count(len(event.requested), 'changed test')} asked for", "judge")
         case e.BaselineTaken() if event.reused_from:
@@ -216,6 +215,15 @@ def _about_the_review(event: e.Event) -> Line | None:
                 "bad",
             )
     return None
+
+
+def _what_the_judge_says(event: e.Judged) -> str:
+    said = "done" if event.verdict.claims_done else "not done"
+    if not event.verdict.readable:
+        said = "nothing readable"
+    if event.reused:
+        said += " (same case, same verdict)"
+    return f"says {said}"
 
 
 def _about_child_runs(event: e.Event) -> Line | None:

@@ -226,7 +226,9 @@ def has_a_request(state: State) -> bool:
 
 
 def test_changes(state: State) -> Iterator[str]:
-    for command in state.protocol.commands if state.reviews.baseline and state.reviews.ruling else ():
+    if not (state.reviews.baseline and state.reviews.ruling):
+        return
+    for command in state.protocol.commands:
         before = state.reviews.at_start(command).tally
         after = state.reviews.results[command].tally
         if before or after:

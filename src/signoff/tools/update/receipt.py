@@ -32,7 +32,10 @@ def options(tool: Table) -> list[str]:
     for name in _REPEATED:
         value = recorded.get(name)
         for each in value if isinstance(value, list) else [value]:
-            flags += [f"--{name}" if each is True else f"--{name}={each}"] if each else []
+            if each is True:
+                flags.append(f"--{name}")
+            elif each:
+                flags.append(f"--{name}={each}")
     return flags
 
 

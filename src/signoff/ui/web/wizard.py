@@ -12,6 +12,7 @@ from signoff.core.protocol.lint import Audit, audit, refuse_open_ended
 from signoff.core.protocol.model import Protocol
 from signoff.core.protocol.parse import join_sections, parse_protocol, sections_of
 from signoff.supervisor.prepare import PROTOCOL_FILE
+from signoff.supervisor.reports.lines import Tone
 from signoff.supervisor.setup.dry_run import meaning, try_checks
 from signoff.supervisor.setup.refine import refine
 from signoff.ui.web import widgets
@@ -96,7 +97,9 @@ class Wizard:
             self._app_state.drafts[self._root] = Draft(sections, self._on_disk, self._before_refining)
         else:
             self._app_state.drafts.pop(self._root, None)
-        self._status.text = "Not saved" if is_edited else "Saved" if self._on_disk else ""
+        self._status.text = "Saved" if self._on_disk else ""
+        if is_edited:
+            self._status.text = "Not saved"
         self._discard.set_visibility(is_edited)
         self._undo.set_visibility(bool(self._before_refining))
         self._score.update()
@@ -181,7 +184,7 @@ def _draw_score(result: Audit | str) -> None:
         share = getattr(result, name)
         with widgets.box("score"):
             widgets.text(name.capitalize())
-            widgets.meter(name, share, "good" if share >= 0.75 else "warning" if share >= 0.5 else "bad")
+            widgets.meter(name, share, _tone_of(share))
             widgets.text(f"{share:.0%}", "hint")
     for remark in result.remarks:
         widgets.prose(remark, "hint")
@@ -203,3 +206,9 @@ def _draw_targets(data: tuple[Audit | str, dict[str, CommandResult]]) -> None:
                     widgets.code(result.output or "It printed nothing.")
             for remark in target.remarks:
                 widgets.prose(remark, "hint")
+
+
+def _tone_of(share: float) -> Tone:
+    if share >= 0.75:
+        return "good"
+    return "warning" if share >= 0.5 else "bad"

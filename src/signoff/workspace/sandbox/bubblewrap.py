@@ -94,7 +94,8 @@ def _mounts(policy: Policy, env: Mapping[str, str]) -> Mounts:
         mounts |= _large_folders(policy.workspace, policy.view)
     for path in policy.read_only:
         mounts |= _read_only(path, mounts.get(path), policy)
-    for path, source in policy.view.read_only.items() if policy.view else ():
+    shown = policy.view.read_only if policy.view else {}
+    for path, source in shown.items():
         if source.exists():
             mounts[path] = ["--ro-bind", str(source), str(path)]
     for file in policy.stand_ins:

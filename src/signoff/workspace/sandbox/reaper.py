@@ -36,7 +36,9 @@ def main(supervisor_pid: str, *command: str) -> int:
     while living := [process for process in seen | set(me.children(recursive=True)) if _is_alive(process)]:
         if not sum(map(_kill, living)):
             break
-    return 1 if code is None else code if code >= 0 else 128 - code
+    if code is None:
+        return 1
+    return code if code >= 0 else 128 - code  # as a shell reports a signal
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -97,16 +97,14 @@ def _figures(watch: Watch) -> list[tuple[str, str, str]]:
     cost = views.cost(usage)
     turn = state.turn.number if state.turn and state.turn.phase == "build" and not state.ended else state.progress.turns
     budget = f"of ${limits.max_cost:g}" if limits.max_cost else ""
-    return [
-        ("Turns", str(state.all_turns), "with those of its children")
-        if state.child_runs.children
-        else ("Turn", str(turn), f"of {limits.max_turns}"),
-        ("Time", duration(state.clock.elapsed + watch.quiet_for), f"of {duration(limits.max_time)}"),
-        ("Tokens", f"{usage.tokens:,}", f"{usage.cached_tokens:,} cached"),
-        ("Cost", f"≥ ${usage.cost:.2f}" if usage.cost else "Unknown", one_line(cost, 60))
-        if usage.unpriced
-        else ("Cost", cost, budget),
-    ]
+    turns = ("Turn", str(turn), f"of {limits.max_turns}")
+    if state.child_runs.children:
+        turns = ("Turns", str(state.all_turns), "with those of its children")
+    money = ("Cost", cost, budget)
+    if usage.unpriced:
+        money = ("Cost", f"≥ ${usage.cost:.2f}" if usage.cost else "Unknown", one_line(cost, 60))
+    time = ("Time", duration(state.clock.elapsed + watch.quiet_for), f"of {duration(limits.max_time)}")
+    return [turns, time, ("Tokens", f"{usage.tokens:,}", f"{usage.cached_tokens:,} cached"), money]
 
 
 def _draw_figures(figures: list[tuple[str, str, str]]) -> None:
@@ -121,11 +119,8 @@ def _draw_context(state: State) -> None:
     percent = state.conversation.context.percent(state.limits)
     widgets.text("Context", "hint")
     widgets.text(f"{percent:.0f}%", "figure")
-    widgets.meter(
-        "Context",
-        percent / 100,
-        "bad" if percent >= _RED_FROM else "warning" if percent >= state.limits.compact_at else "good",
-    )
+    tone = "warning" if percent >= state.limits.compact_at else "good"
+    widgets.meter("Context", percent / 100, "bad" if percent >= _RED_FROM else tone)
 
 
 def targets(watch: Watch) -> widgets.Live[Any]:

@@ -52,9 +52,10 @@ class Turns:
         outcome, _, why = entry.headline.partition(": ")
         with widgets.box("turn", "details") as turn:
             with widgets.box(tag="summary"):
-                name = f"{'Turn' if entry.phase == 'build' else 'Plan'} {entry.number}" if entry.number else "Merged"
-                widgets.text(name, "name", "span")
-                widgets.pill(outcome, "bad" if entry.refused else "good" if outcome == "signed off" else "quiet")
+                kind = "Turn" if entry.phase == "build" else "Plan"
+                widgets.text(f"{kind} {entry.number}" if entry.number else "Merged", "name", "span")
+                tone = "good" if outcome == "signed off" else "quiet"
+                widgets.pill(outcome, "bad" if entry.refused else tone)
                 widgets.text(one_line(why or entry.words, 200).replace("`", ""), "hint", "span")
             body = widgets.box("stack")
         turn.on("toggle", partial(self._fill, entry, body), args=[])
