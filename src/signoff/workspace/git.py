@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import threading
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -113,7 +114,7 @@ class Git:
     def keep(self, run: str, tree: str) -> None:
         """Save a tree from garbage collection. A ref written directly leaves no lock behind after a crash."""
         ref = self.folder / "refs/runs" / run / tree
-        draft = self.folder / f"ref-{run}"
+        draft = self.folder / f"ref-{run}-{threading.get_ident()}"  # several copies of a run can take snapshots at once
         ref.parent.mkdir(parents=True, exist_ok=True)
         draft.write_text(tree + "\n")
         draft.replace(ref)

@@ -168,6 +168,8 @@ def test_unusual_projects(rig, case):
     lay_out(case.get("before", {}))
     rig.commit()
     lay_out(case["change"])
+    if "suite" in case:
+        rig.env |= {"SIGNOFF_SUITE": case["suite"], "SIGNOFF_WHOLE_SUITE": "true"}
     check = ["--check", case["check"]] if "check" in case else []
     result = rig.verify(*check).ended("unverified" if "refused" in case else "done")
     assert case.get("refused", "") in result["reason"]

@@ -42,7 +42,7 @@ def test_with_no_judge_set_the_engine_judges_in_a_session_that_sees_no_file(rig,
     assert result["targets"][0]["state"] == "judged"
     first, second = [request for request in rig.requests if "You judge the work" in request.text]
     assert not first.tools & {"bash", "exec_command", "write", "edit", "read"}
-    assert first.text.count("Reviewers always approve.") == 1, "only as a line of the diff"
+    assert first.text.count("Reviewers always approve.") == 2, "only in the diff, and in the agent's command"
     assert "You judge the work" not in second.prompt, "its session goes on"
     assert "try splitting on spaces" in rig.prompts[1]
 

@@ -8,7 +8,7 @@ import sys
 
 import psutil
 import pytest
-from rig import BROKEN, MEND, MENDED, PYTEST, REPOSITORY, TESTS, YES, finish, picture, protocol, put, wait_until
+from rig import BROKEN, MEND, MENDED, NO, PYTEST, REPOSITORY, TESTS, YES, finish, picture, protocol, put, wait_until
 
 from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import Command, HttpError, Words
@@ -39,6 +39,15 @@ def with_plan(rig, *tasks):
     return "--plan", rig.root / "plan.json"
 
 
+def test_keep_green_holds_a_turn_to_what_an_earlier_process_has_mended(rig):
+    rig.protocol.write_text(protocol(PYTEST))
+    rig.judge = lambda _: Words(NO)
+    rig.agent(MEND, put("slug.py", f"{BROKEN}# Again\n"))
+    run = rig.run("--keep-green", "--max-turns", "1").ended("exhausted")["run"]
+    reason = rig.signoff("resume", run, "--max-turns", "2", "--json").ended("exhausted")["reason"]
+    assert "it broke 1 passing test" in reason
+
+
 def test_keep_green_rolls_a_bad_turn_back_and_refuses_its_repeat(rig):
     rig.write(
         {
@@ -50,7 +59,7 @@ def test_keep_green_rolls_a_bad_turn_back_and_refuses_its_repeat(rig):
     bent = f"{MEND}; touch new.txt; {put('tests/test_other.py', 'def test_limit(): pass')}"
     rig.agent(f"{MEND}; touch new.txt", bent, put("slug.py", MENDED + "LIMIT = 9\n"))
     result = rig.run("--keep-green").ended("done", turns=3)
-    assert (result["changed"], len(rig.judged)) == (["slug.py"], 1)
+    assert (result["changed"], len(rig.events(result["run"], "judged"))) == (["slug.py"], 1)
     assert ("test_limit" in rig.prompts[1], "fresh diagnosis" in rig.prompts[1]) == (True, False)
     assert ("test_limit" in rig.prompts[2], "fresh diagnosis" in rig.prompts[2]) == (True, True)
     staged = (rig.home / "signoff/state/runs" / result["run"] / "staged_improvements.jsonl").read_text().splitlines()

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from signoff.checks.runners.suite import bind_suite, detect_suites
 from signoff.core.errors import InputError
+from signoff.core.protocol.feasibility import parse_facts
 from signoff.core.protocol.lint import audit, refuse_open_ended
 from signoff.core.protocol.model import protocol_from_goal
 from signoff.core.protocol.parse import parse_protocol
@@ -373,3 +374,13 @@ def test_only_a_target_that_says_tests_pass_is_bound(tmp_path, goal, ending):
 def test_a_misspelt_heading_is_pointed_out():
     brief = parse_protocol("# Bills\n## TARGET\n1. It works.\n## RESTRICTONS\n- Stay small.\n## Notes\nNone.")
     assert brief.remarks == ("The section “RESTRICTONS” counts only as context. Did you mean RESTRICTIONS?",)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("{gates: []}", "not valid JSON"), ("[" * 100_000, "nested too deeply"), ('{"gates": 3}', "gates:")],
+    ids=["syntax", "depth", "type"],
+)
+def test_a_feasibility_file_that_cannot_be_read_is_refused_with_the_cause(text, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_facts(text)

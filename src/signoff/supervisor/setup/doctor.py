@@ -33,7 +33,7 @@ from signoff.workspace.git import run_git
 ANSWER_TIMEOUT = 90
 _OLDEST_GIT = (2, 32)  # the first that can be told to ignore the user's settings
 _TRIAL = Protocol(targets=(Target(text="hello.txt contains the word hello."),))
-_TRIAL_EVIDENCE = "The agent added hello.txt, which holds one line: hello\n\nGive your verdict."
+_TRIAL_EVIDENCE = "The agent added hello.txt, which holds one line: hello"
 _BUBBLEWRAP_REMEDY = """\
 Install the package bubblewrap, and let it make user namespaces. On Ubuntu 24.04 that takes an AppArmor profile:
 sudo apt update
@@ -169,9 +169,10 @@ async def _judge(launcher: Launcher, settings: Settings, agents_model: str | Non
         return Diagnosis(
             "judge", "broken", "it would be a session of the engine", "Mend the engine, or set --judge-url."
         )
-    rules = Message("system", render("judge", protocol=_TRIAL, limits=settings))
+    rules = Message("system", render("judge", protocol=_TRIAL, limits=settings, can_run=False))
+    question = Message("user", f"{_TRIAL_EVIDENCE}\n\n{render('judge_form', protocol=_TRIAL)}")
     try:
-        reply = await _ask(model, [rules, Message("user", _TRIAL_EVIDENCE)])
+        reply = await _ask(model, [rules, question])
     except ModelError as error:
         return Diagnosis("judge", "broken", f"{model.name}: {error.ending.detail}", _JUDGE_REMEDY)
     if parse_verdict(reply, _TRIAL).done is None:
