@@ -111,7 +111,7 @@ def test_a_clear_yes_signs_off(reply):
         "[UNMET] 1 — it still prints </think>\n[MET] 2 — b\nDONE: yes",
         "DONE: no\n```\n</think>\n" + BOTH + "DONE: yes\n```",
         render("judge", protocol=BRIEF, limits=Limits(), can_run=True),
-        render("judge_form", protocol=BRIEF),
+        render("judge_form", protocol=BRIEF, may_ask=True),
     ],
 )
 def test_anything_less_does_not(reply):

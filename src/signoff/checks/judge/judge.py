@@ -148,7 +148,7 @@ class Judge:
                 break
             evidence = [(request, await self._answer(request, trials)) for request in requests]
             earlier.append(verdict)
-            again = render("judge_evidence", protocol=self._state.protocol, evidence=evidence, is_last=not rounds_left)
+            again = render("judge_evidence", protocol=self._state.protocol, evidence=evidence, may_ask=rounds_left)
             verdict = await self._ask(again)
         verdict = await self._completed(verdict)
         for before in reversed(earlier):

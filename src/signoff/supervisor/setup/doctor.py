@@ -170,7 +170,7 @@ async def _judge(launcher: Launcher, settings: Settings, agents_model: str | Non
             "judge", "broken", "it would be a session of the engine", "Mend the engine, or set --judge-url."
         )
     rules = Message("system", render("judge", protocol=_TRIAL, limits=settings, can_run=False))
-    question = Message("user", f"{_TRIAL_EVIDENCE}\n\n{render('judge_form', protocol=_TRIAL)}")
+    question = Message("user", f"{_TRIAL_EVIDENCE}\n\n{render('judge_form', protocol=_TRIAL, may_ask=False)}")
     try:
         reply = await _ask(model, [rules, question])
     except ModelError as error:
