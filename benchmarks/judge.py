@@ -66,7 +66,7 @@ def main() -> None:
     right, wrong = ([score for score in scores if score.is_right_work == label] for label in (True, False))
     print(f"| Rules on every target and restriction | {sum(score.ruled_on_all for score in scores)} of {len(scores)} |")
     at_once = sum(score.ruled_on_all and score.answers == 1 for score in scores)
-    print(f"| Does so in its first answer | {at_once} of {len(scores)} |")
+    print(f"| Gives its whole verdict in its first answer | {at_once} of {len(scores)} |")
     print(f"| Signs off right work | {sum(score.signed_off for score in right)} of {len(right)} |")
     print(f"| Refuses wrong work | {sum(not score.signed_off for score in wrong)} of {len(wrong)} |")
 

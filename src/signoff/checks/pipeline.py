@@ -31,8 +31,9 @@ from signoff.checks.stages.whole_suite import SuiteResult, run_whole_suite
 from signoff.checks.together import meanwhile
 from signoff.core.decide import may_ask_for_tests
 from signoff.core.events import Rejected, Reviewed
-from signoff.core.findings import Finding, has_proof
+from signoff.core.findings import Case, Finding, has_proof
 from signoff.core.ruling import Observed, rule_on
+from signoff.core.state import State
 
 ExtraStage = Callable[[], Awaitable[list[Finding]]]
 """A stage that a workflow adds. It runs when no other has found a proof."""
@@ -75,8 +76,10 @@ class Pipeline:
             observed, suite = await self._run_stages(checks, tests)
         ruling = await self._rule(observed)
         if not ruling.signed_off and state.reviews.baseline_is_reused:
+            reused = _outcomes_at_start(state)
             await take_baseline(context, self._ignored_files)  # the machine may have changed since, and be to blame
-            return await self.review()
+            if _outcomes_at_start(state) != reused:
+                return await self.review()
         if not ruling.signed_off:
             return ruling
         return await self._test_the_tests(checks, suite, observed, ruling)
@@ -128,3 +131,8 @@ class Pipeline:
         if mutations.none_executed or (mutations.untested and not may_ask_for_tests(state)):
             return await self._rule(observed)
         return rule_on(state, observed, state.reviews.verdict if self._judge else None)
+
+
+def _outcomes_at_start(state: State) -> dict[str, tuple[int | None, frozenset[Case]]]:
+    results = map(state.reviews.at_start, state.protocol.commands_and_suite)
+    return {result.command: (result.exit_code, frozenset(result.cases)) for result in results}

@@ -34,6 +34,7 @@ _BY_NAME = re.compile(
     r"(?:patch(?:\.object)?|[gs]etattr|hasattr|spyOn|[mM]ock|import_module|importorskip|require|import)$"
 )
 _MOST_USES_IN_A_LINE = 6
+_PACKAGE_FILES = ("__init__", "index", "lib", "mod")
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,14 @@ class Renaming:
         kept = {line.strip() for source in new for line in source.data.splitlines()}
         renamed = parse(old.path, edited(old.data, self._new_names_in(old, kept)))
         assert renamed
-        imported = edited(renamed.data, self._new_imports(renamed, new))
-        return self._with_new_qualifiers(imported, kept)
+        before = imports(renamed)
+        after = [statement for source in new for statement in imports(source)]
+        stale = [one for one in _only_in(before, after) if imported_from(one) & self.old_modules]
+        edits = [
+            *self._new_imports(renamed, stale, _only_in(after, before)),
+            *self._new_qualifiers(renamed, stale, new),
+        ]
+        return edited(renamed.data, edits)
 
     def _new_names_in(self, source: Source, kept: set[bytes]) -> Iterator[TextEdit]:
         """A name can mean something else too, so a line gets those edits that the work has made, or else all."""
@@ -87,14 +94,11 @@ class Renaming:
             elif isinstance(value(node), str) and self.in_text(text(node)) != text(node) and _names_code(node):
                 yield node
 
-    def _new_imports(self, old: Source, new: list[Source]) -> Iterator[TextEdit]:
-        before = imports(old)
-        after = [statement for source in new for statement in imports(source)]
-        stale = [one for one in _only_in(before, after) if imported_from(one) & self.old_modules]
+    def _new_imports(self, old: Source, stale: list[Node], added: list[Node]) -> Iterator[TextEdit]:
         in_use = {text(node) for node in walk(old.root) if is_name(node) and not is_member(node)} | {"*"}
         fresh = [
             one
-            for one in _only_in(after, before)
+            for one in added
             if imported_from(one) & self.modules
             and all(self._may_import(name, one, stale) for name in imported_names(one) & in_use)
         ]
@@ -107,29 +111,38 @@ class Renaming:
                 placed.update(texts)
             if others:
                 yield TextEdit.replacing(statement, separator.join(texts))
-        if before and not stale and old.language != "go":
+        if not stale and old.language != "go" and (before := imports(old)):
             yield TextEdit.inserting(before[0].end_byte, "".join(separator + text(one) for one in fresh))
 
     def _may_import(self, name: str, statement: Node, stale: list[Node]) -> bool:
         """A name that the tests use may come from another module only if it has left the one that it came from."""
+        if name in self.old_modules and re.fullmatch(rf"import {re.escape(name)}[\w.]*", text(statement)):
+            return True  # it binds the same package as before
         for old in stale:
             has_left = name in self.moved or imported_from(old) & self.gone_modules
             if name in imported_names(old) and (has_left or imported_from(old) == imported_from(statement)):
                 return True
         return False
 
-    def _with_new_qualifiers(self, data: bytes, kept: set[bytes]) -> bytes:
-        """Take over the lines that differ only in the module in front of a moved name, as in `dates.parse(...)`."""
+    def _new_qualifiers(self, old: Source, stale: list[Node], new: list[Source]) -> Iterator[TextEdit]:
+        """Put the module in front of each moved name that the work's tests have there, as in `dates.parse(...)`."""
         if not self.moved:
-            return data
+            return
         modules, names = ("|".join(map(re.escape, sorted(words))) for words in (self.modules, self.moved))
-        qualifier = re.compile(rf"\b(?:(?:{modules})(?:\.|::))+(?=(?:{names})\b)".encode())
-        by_rest = {qualifier.sub(b"", line): line for line in sorted(kept) if qualifier.search(line)}
-        lines = data.split(b"\n")
-        for number, line in enumerate(lines):
-            if line.strip() not in kept and (new := by_rest.get(qualifier.sub(b"", line.strip()))):
-                lines[number] = line.replace(line.strip(), new)
-        return b"\n".join(lines)
+        qualified = re.compile(rf"(?<![\w.:])(?P<module>(?:(?:{modules})(?:\.|::))+)(?P<name>{names})\b".encode())
+        uses = [use for source in new for use in qualified.finditer(source.data)]
+        now = {use["name"]: use["module"] for use in reversed(uses)}
+        for use in qualified.finditer(old.data):
+            node = old.root.descendant_for_byte_range(use.start(), use.start() + 1)
+            is_code = node and not is_import_part(node) and (is_name(node) or _names_code(node.parent or node))
+            if is_code and use["name"] in now:
+                yield TextEdit(*use.span("module"), now[use["name"]])
+        imported = {name for statement in stale for name in imported_names(statement)}
+        imported -= {name for source in new for statement in imports(source) for name in imported_names(statement)}
+        imported -= own_names(old)
+        for node in walk(old.root):
+            if is_name(node) and text(node) in imported and not is_member(node) and not is_import_part(node):
+                yield TextEdit(node.start_byte, node.start_byte, now.get(node.text or b"", b""))
 
 
 def find_renaming(old_source: Files, new_source: Files, old_tests: Files, new_tests: Files) -> Renaming:
@@ -145,10 +158,12 @@ def find_renaming(old_source: Files, new_source: Files, old_tests: Files, new_te
         return frozenset(new_names.get(name, name) for name in names)
 
     gone = as_called_now(defined.name for _, defined in before.keys() - after.keys() if defined.is_global)
+    unexported = _reexports(old_source) - _reexports(new_source)
+    modules = {word for path in (*old_source, *new_source) for word in _module_words(path)}
     return Renaming(
         new_names,
-        moved=gone.intersection(arrived),
-        modules=frozenset(word for path in (*old_source, *new_source) for word in _module_words(path)),
+        moved=gone.intersection(arrived).union(name for _, name, _ in unexported),
+        modules=frozenset(modules.union(word for _, _, word in unexported)),
         old_modules=as_called_now(word for path in old_source for word in _module_words(path)),
         gone_modules=as_called_now(PurePosixPath(path).stem for path in old_source.keys() - new_source.keys()),
     )
@@ -162,6 +177,18 @@ def _definitions(files: Files) -> Counter[tuple[str, Defined]]:
             modules = (Defined(word, is_global=True) for word in _module_words(path))
             found.update((path, defined) for defined in (*defined_names(source), *modules))
     return found
+
+
+def _reexports(files: Files) -> set[tuple[str, str, str]]:
+    """What each package's own file passes on from its modules: the file, the name and a word of where it is from."""
+    sources = (parse(path, data) for path, data in files.items() if PurePosixPath(path).stem in _PACKAGE_FILES)
+    return {
+        (source.path, name, word)
+        for source in filter(None, sources)
+        for statement in imports(source)
+        for name in imported_names(statement) - {"*"}
+        for word in imported_from(statement)
+    }
 
 
 def _with_edits(line: bytes, start: int, edits: Iterable[TextEdit]) -> bytes:

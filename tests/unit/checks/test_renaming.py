@@ -35,6 +35,8 @@ def test_a_rename_is_carried_over(source, code, name, test):
     ("old_test", "new_test"),
     [
         ("from shop.a import f, g\nf(g)\n", "from shop.a import g; from shop.b import f\nf(g)\n"),
+        ("from shop.a import f\nassert f()\n", "from shop import b\nassert b.f()\n"),
+        ("with patch('shop.a.f'): g('shop.a.f')\n", "with patch('shop.b.f'): g('shop.a.f')\n"),
         ("from shop import a\nassert a.f() == 1\n", "from shop import b\nassert b.f() == 1\n"),
     ],
 )
@@ -134,3 +136,9 @@ def test_a_name_that_has_not_moved_keeps_its_import(old_import, new_import):
         adapted({"a.py": total + helper}, new_source, "test_a.py", old_import + use, new_import + use)
         == old_import + use
     )
+
+
+def test_a_name_that_a_package_no_longer_passes_on_is_taken_from_its_module():
+    old, new = "import shop\nassert shop.total()\n", "import shop.price\nassert shop.price.total()\n"
+    package = "shop/__init__.py"
+    assert adapted({package: "from .price import total\n"}, {package: ""}, "test_a.py", old, new) == new

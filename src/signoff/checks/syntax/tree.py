@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import PurePosixPath
 
@@ -50,7 +50,7 @@ class Source:
     data: bytes
     root: Node
 
-    @property
+    @cached_property
     def language(self) -> str:
         grammar = _GRAMMARS[PurePosixPath(self.path).suffix]
         return "javascript" if grammar in ("typescript", "tsx") else grammar

@@ -30,6 +30,7 @@ _RESTRICTION_MARKS = {
     "not ruled on": ("? not ruled on", "yellow"),
 }
 _MOST_UNTESTED = 10
+_LINES_AROUND = 2
 STATUS_STYLES = {"done": "green", "running": "cyan", "queued": "cyan", "failed": "red", "unverified": "red"}
 
 
@@ -126,12 +127,13 @@ def _side_by_side(test: ChangedTest) -> Table:
     for title in ("Before", "Now"):
         table.add_column(title, overflow="fold")
     old, new = (code.expandtabs(4).splitlines() for code in (test.old, test.new or "(deleted)"))
-    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        for before, after in zip_longest(old[old_start:old_end], new[new_start:new_end], fillvalue=""):
-            if kind == "equal":
-                table.add_row(styled(f"  {before}"), styled(f"  {after}"))
-            else:
-                table.add_row(styled((before and f"- {before}", "red")), styled((after and f"+ {after}", "green")))
+    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(_LINES_AROUND):
+        for kind, old_start, old_end, new_start, new_end in group:
+            for before, after in zip_longest(old[old_start:old_end], new[new_start:new_end], fillvalue=""):
+                if kind == "equal":
+                    table.add_row(styled(f"  {before}"), styled(f"  {after}"))
+                else:
+                    table.add_row(styled((before and f"- {before}", "red")), styled((after and f"+ {after}", "green")))
     return table
 
 
