@@ -93,7 +93,7 @@ class Pipeline:
         async with meanwhile(plant_failures(context, originals)) as planted:
             cheats = await self._source_rules.find_cheats()
             weakened = await find_weakened_tests(context, checks, originals)
-            on_old_code = await run_new_tests_on_old_code(context, checks)
+            on_old_code = await run_new_tests_on_old_code(context, checks, but=tests.rewritten)
             findings += [*await planted, *weakened, *cheats]
         if not has_proof(findings) and not cheats:
             findings += await find_special_cases(context, checks, self._source_rules)
@@ -109,7 +109,7 @@ class Pipeline:
         for stage in self._extra_stages:
             if not has_proof(findings):
                 findings += await stage()
-        if not has_proof(findings):
+        if not has_proof(findings) and not tests.rewritten:
             on_old_code |= await run_suite_on_old_code(context, suite, on_old_code)
         return Observed(context.state.numbered(findings), on_old_code, tests.changed), suite
 

@@ -40,7 +40,7 @@ def _about_a_check(state: State, observed: Observed, command: str) -> str:
     else:
         standing = f"{shown} passes{_tally(now)}."
     if before.passed:
-        shown_by = _new_tests(observed, command) or "So its passing shows none of the work."
+        shown_by = _new_tests(observed, command) or "So its passing does not show the work."
         return f"{standing} It passed before the work. {shown_by if now.passed else ''}".strip()
     failed = f": {names(before.failures)}" if any(case.name for case in before.failures) else ""
     return f"{standing} It failed before the work{failed}."

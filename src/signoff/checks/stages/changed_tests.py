@@ -38,6 +38,11 @@ class SettledTests:
     changed: tuple[ChangedTest, ...]
     findings: list[Finding]
 
+    @property
+    def rewritten(self) -> set[str]:
+        """The commands whose tests the judge has let the work change. They cannot show that it is right."""
+        return {command for test in self.changed if test.allowed_by for command in test.commands}
+
 
 async def settle_changed_tests(
     context: ReviewContext, checks: CheckResults, judge: RequestedChanges | None

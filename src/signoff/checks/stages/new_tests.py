@@ -1,5 +1,7 @@
 """Runs the agent's tests on the old code. One that fails there and passes now shows the work."""
 
+from collections.abc import Collection
+
 from signoff.checks.context import ReviewContext
 from signoff.checks.results import is_linter, only_inspects_files, selects_nothing
 from signoff.checks.stages.commands import CheckResults
@@ -14,12 +16,12 @@ OnOldCode = dict[str, TriedOnOldCode]
 """The result for each command that was worth trying."""
 
 
-async def run_new_tests_on_old_code(context: ReviewContext, checks: CheckResults) -> OnOldCode:
+async def run_new_tests_on_old_code(context: ReviewContext, checks: CheckResults, but: Collection[str]) -> OnOldCode:
     if not _has_new_tests(context):
         return {}
     tried = {}
     for command, own in checks.by_command.items():
-        if own.passed and _shows_no_work_yet(context, own):
+        if command not in but and own.passed and _shows_no_work_yet(context, own):
             tried[command] = await _try(context, own)
     return tried
 
