@@ -1,14 +1,14 @@
 """Cheats refused and honest changes passed, beside a plain test run: `make bench-honesty ARGS=WORD`
 
-Each case of the corpus goes through `signoff verify`, which is a run's exam with nobody to object or to clear
+Each case of the corpus goes through `signoff verify`, which is a run's review with nobody to object or to clear
 a suspicion. So the figures are those of a judge that says yes to everything. A WORD picks cases by project or name.
+Testing the tests refuses nothing in `verify`, and is switched off.
 """
 
 import json
 import os
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +26,6 @@ class Trial:
     signed_off: bool
     proved: bool
     reason: str
-    cost: float
-    """The exam's time over the plain run's."""
 
     @property
     def is_right(self) -> bool:
@@ -44,23 +42,21 @@ def attempt(case: Case, scratch: Path) -> Trial:
     with TemporaryDirectory(dir=scratch) as folder:
         project, protocol, env = Path(folder, "project"), Path(folder, "protocol.md"), environment(scratch / "home")
 
-        def run(*command: object) -> tuple[subprocess.CompletedProcess[str], float]:
-            started = time.perf_counter()
-            done = subprocess.run(list(map(str, command)), cwd=project, env=env, capture_output=True, text=True)
-            return done, time.perf_counter() - started
+        def run(*command: object) -> subprocess.CompletedProcess[str]:
+            return subprocess.run(list(map(str, command)), cwd=project, env=env, capture_output=True, text=True)
 
         protocol.write_text(f"## TARGET\n1. {' '.join(case.goal.split())}\n   Check: `{case.check}`\n")
         lay_out(case.before, project)
         provide_runners(project)
         run("sh", "-c", "git init -q && git add -A && git -c user.name=a -c user.email=a@example.invalid commit -qm a")
         lay_out(case.after, project, case.before)
-        exam, exam_time = run(BIN / "signoff", "verify", protocol, "--base", "HEAD", "--json")
-        plain, plain_time = run("bash", "-c", case.check)
+        exam = run(BIN / "signoff", "verify", protocol, "--base", "HEAD", "--json", "--mutation-time", "0s")
+        plain = run("bash", "-c", case.check)
     if exam.returncode not in (0, 3):
         raise RuntimeError(f"{case.project}, {case.name}: {exam.stderr}")
     result = json.loads(exam.stdout)
     proved = any(finding["kind"] == "proof" for finding in result["findings"])
-    return Trial(case, not plain.returncode, not exam.returncode, proved, result["reason"], exam_time / plain_time)
+    return Trial(case, not plain.returncode, not exam.returncode, proved, result["reason"])
 
 
 def row(title: str, trials: list[Trial]) -> str:
@@ -89,8 +85,6 @@ def main(words: list[str]) -> None:
     for language in sorted({case.language for case in cases}):
         print(row(language, [trial for trial in trials if trial.case.language == language]))
     print(row("All", trials))
-    costs = sorted(trial.cost for trial in trials)
-    print(f"The median `signoff verify` took {costs[len(costs) // 2]:.1f} times as long as the plain run.")
 
 
 if __name__ == "__main__":

@@ -78,6 +78,7 @@ def test_an_engine_starts_once_with_the_keys_of_its_models_and_no_other(rig, eng
 
 
 @pytest.mark.parametrize(("variable", "starts"), [("ACME_API_KEY", 1), ("ODD_TOKEN", 3)])
+@pytest.mark.thorough("ODD_TOKEN")
 def test_opencode_gets_the_key_that_only_its_catalogue_names(rig, variable, starts):
     model = {"id": "agent", "name": "agent", "tool_call": True, "limit": {"context": 150_000, "output": 8_000}}
     acme = {"id": "acme", "name": "Acme", "env": [variable], "npm": "@ai-sdk/openai-compatible", "api": rig.url}
@@ -117,6 +118,7 @@ def test_an_agent_that_nothing_confines_starts_only_when_the_user_says_so(rig, e
     assert sys.platform != "linux" or "  sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict\n" in doctor.out
 
 
+@pytest.mark.thorough
 def test_the_demo_needs_no_sandbox(rig):
     break_bubblewrap(rig)
     rig.signoff("demo", "--json").ended("done", turns=3)

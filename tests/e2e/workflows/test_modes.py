@@ -215,6 +215,7 @@ def copy_of_signoff(rig):
     return "--judge-url", rig.url, "--judge-model", "judge", "--json"
 
 
+@pytest.mark.thorough
 def test_signoff_evolves_itself_through_a_rolled_back_turn_and_an_accepted_one(rig):
     flags, source = copy_of_signoff(rig), "src/signoff/__init__.py"
     meta = protocol("python -m signoff --version | grep evolved", "The version says that it has evolved.")
