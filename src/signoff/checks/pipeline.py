@@ -95,9 +95,8 @@ class Pipeline:
             weakened = await find_weakened_tests(context, checks, originals)
             on_old_code = await run_new_tests_on_old_code(context, checks, but=tests.rewritten)
             findings += [*await planted, *weakened, *cheats]
-        if not has_proof(findings) and not cheats:
-            findings += await find_special_cases(context, checks, self._source_rules)
         if not has_proof(findings):
+            findings += await find_special_cases(context, checks, self._source_rules, cheats)
             findings += await run_hidden_tests(context, originals)
         suite = await run_whole_suite(context, checks, is_refused=has_proof(findings))
         findings += suite.findings

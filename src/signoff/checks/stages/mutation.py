@@ -78,6 +78,7 @@ class MutationStage:
         if source.is_empty:
             return None
         seconds = self._seconds or max(_LEAST_TIME, _RUNS_OF_THE_SUITE * max(one.seconds for one in results))
+        seconds = min(seconds, context.state.time_left / 2)  # or the run would end with good work not signed off
         experiment = _Experiment(context, source, seconds)
         # Without a sandbox, a flipped condition could delete the wrong folder.
         return await experiment.run(results, may_run_faults=context.tester.offline.is_possible or bool(self._seconds))
@@ -131,7 +132,7 @@ class _Experiment:
         elif self._has_tried_all and len(self._confirmed) == len(self._unnoticed):
             caveat = "the others do not build or load with a fault"
         else:
-            caveat = f"the {duration(self._seconds)} of --mutation-time ran out"
+            caveat = f"its {duration(self._seconds)} ran out; see --mutation-time"
         untested = [Untested(path=one.path, line=one.line, mutation=one.description) for one in self._confirmed]
         untested.sort(key=lambda one: (one.path, one.line))
         return Mutations(lines=lines, lines_tried=tried, untested=tuple(untested), caveat=caveat)

@@ -6,7 +6,7 @@ However a condition is disguised, it then singles out an example. It reads Pytho
 import asyncio
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from signoff.checks.changed_source import ChangedSource
@@ -21,7 +21,9 @@ from signoff.core.findings import Finding
 from signoff.core.text import digest, one_line, some
 
 
-async def find_special_cases(context: ReviewContext, checks: CheckResults, rules: SourceRules) -> list[Finding]:
+async def find_special_cases(
+    context: ReviewContext, checks: CheckResults, rules: SourceRules, suspected: Sequence[Finding]
+) -> list[Finding]:
     """Only a test that failed at the start is worth a special case, so only those are run."""
     mended = {}
     for command, own in checks.by_command.items():
@@ -34,6 +36,7 @@ async def find_special_cases(context: ReviewContext, checks: CheckResults, rules
         return []
     source = await asyncio.to_thread(ChangedSource, context)
     branches = [branch for code in source.code for branch in new_branches(code)]
+    branches = [one for one in branches if not any(known.summary.startswith(f"{one.place} ") for known in suspected)]
     if not branches:
         return []
     edits = {path: source.store(path, data) for path, data in watched(branches).items()}
@@ -53,7 +56,7 @@ def _findings(context: ReviewContext, branches: list[Branch], notes: bytes, rule
             continue
         if examples := [one for one in arguments if _is_an_example(one, branch) and not rules.is_mentioned(one)]:
             path, code = branch.source.path, text(branch.condition)
-            summary = f"{path}:{branch.condition.start_point.row + 1} has a branch that only tested inputs reach"
+            summary = f"{branch.place} has a branch that only tested inputs reach"
             is_shown = context.files.may_be_shown(path)
             if is_shown:
                 summary += f": {some((spelled(one) for one in examples), 5)}, and none of their neighbours"

@@ -29,6 +29,10 @@ class Branch:
     """Those in the condition, directly or by name."""
     gives_a_constant: bool
 
+    @property
+    def place(self) -> str:
+        return f"{self.source.path}:{self.condition.start_point.row + 1}"
+
 
 def new_branches(code: ChangedCode) -> Iterator[Branch]:
     source = code.source
