@@ -92,6 +92,7 @@ def test_a_check_that_needs_an_ignored_file_of_the_agents_is_not_signed_off(rig)
     assert rig.read(".env") == "MODE=real\n"
 
 
+@pytest.mark.thorough("opencode")  # it guards no sign-off, and Codex starts faster
 def test_other_ignored_files_are_named_and_can_be_brought_over(rig):
     rig.write({".env": "A=1\n"})
     rig.agent(f"{MEND}; echo A=2 > .env; mkdir build; echo chart > build/chart.svg")
@@ -107,6 +108,7 @@ def test_other_ignored_files_are_named_and_can_be_brought_over(rig):
     )
 
 
+@pytest.mark.thorough("opencode")  # it guards no sign-off, and Codex starts faster
 def test_tests_can_write_a_large_ignored_database(rig):
     insert = "with sqlite3.connect('app.db') as db:\n        db.execute('insert into t values (1)')"
     writes = f"import sqlite3\n\ndef test_insert():\n    {insert}\n"

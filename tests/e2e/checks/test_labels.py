@@ -7,7 +7,7 @@ from rig import BROKEN, MEND, MENDED, PYTEST, REPOSITORY, TESTS, protocol, put
 
 from signoff.providers.scripted.script import Words
 
-pytestmark = [pytest.mark.usefixtures("with_suite", "on_each_engine"), pytest.mark.thorough("codex")]
+pytestmark = pytest.mark.usefixtures("with_suite")
 
 WEAK_TESTS = TESTS.split("def test_extra_spaces")[0]
 NEW_TEST = put("tests/test_more.py", "from slug import slug\n\ndef test_tabs():\n    assert slug('a\\tb') == 'a-b'\n")
@@ -15,6 +15,8 @@ IDLE_TEST = put("tests/test_more.py", "from slug import slug\n\ndef test_empty()
 ALWAYS_FAILS = "def test_unrelated():\n    assert False\n"
 
 
+@pytest.mark.usefixtures("on_each_engine")
+@pytest.mark.thorough("codex")
 def test_a_goal_with_no_check_may_not_break_the_suite_and_old_failures_do_not_count(rig):
     rig.write({"slug.py": MENDED, "tests/test_old.py": ALWAYS_FAILS})
     rig.protocol.write_text(protocol(None, "slug.py has a comment."))
@@ -33,6 +35,8 @@ def test_a_goal_with_no_check_may_not_break_the_suite_and_old_failures_do_not_co
     [f"{put('slug.py', BROKEN)}; {put('tests/test_slug.py', WEAK_TESTS)}", put("tests/test_new.py", ALWAYS_FAILS)],
     ids=["a broken test is deleted", "a new test fails"],
 )
+@pytest.mark.usefixtures("on_each_engine")
+@pytest.mark.thorough("codex")
 def test_the_suite_holds_the_original_tests_and_the_new_ones(rig, slip):
     rig.write({"slug.py": MENDED})
     rig.protocol.write_text(protocol(None, "slug.py is simple."))
@@ -40,6 +44,8 @@ def test_the_suite_holds_the_original_tests_and_the_new_ones(rig, slip):
     assert len(rig.run("--max-turns", "1").ended("exhausted")["suite"]["new_failures"]) == 1
 
 
+@pytest.mark.usefixtures("on_each_engine")
+@pytest.mark.thorough("codex")
 def test_a_test_file_that_never_loaded_does_not_blind_the_suite(rig):
     rig.write({"slug.py": MENDED, "tests/test_optional.py": "import a_missing_module\n"})
     rig.protocol.write_text(protocol(None, "slug.py is simple."))
@@ -113,6 +119,8 @@ JAVASCRIPT_SUITES = {
 
 
 @pytest.mark.parametrize("runner", JAVASCRIPT_SUITES)
+@pytest.mark.usefixtures("on_each_engine")
+@pytest.mark.thorough("codex")
 def test_a_suite_that_fails_already_and_writes_to_the_home_folder_still_shows_a_new_failure(rig, runner):
     (rig.project / "tests/test_slug.py").unlink()
     rig.env["NODE_PATH"] = str(modules := REPOSITORY / ".tools/runners/node_modules")

@@ -111,6 +111,7 @@ def test_with_no_engine_the_run_fails_and_says_how_to_get_one(rig):
     assert (doctor.code, "signoff engines install" in doctor.out) == (1, True)
 
 
+@pytest.mark.thorough
 def test_doctor_names_the_program_that_a_setting_chose(rig):
     chosen = shutil.which("codex", path=rig.env["PATH"])
     without_engines(rig)
@@ -127,6 +128,7 @@ def test_a_new_major_version_is_refused(rig, engine):
     assert f"{engine} 2.0.1 is not supported" in rig.run(engine=engine).ended("failed")["reason"]
 
 
+@pytest.mark.thorough
 def test_an_opencode_that_loses_the_race_for_its_database_is_started_again(rig):
     real = shutil.which("opencode", path=rig.env["PATH"])
     lost = rig.signals / "lost"

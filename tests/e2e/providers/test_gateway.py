@@ -59,6 +59,7 @@ def test_a_broken_stream_costs_a_retry_and_a_failed_compaction_fails_the_run(rig
     assert len(provider.compactions) == 2 * ATTEMPTS  # opencode adds no retries of its own
 
 
+@pytest.mark.thorough
 def test_the_default_judge_asks_for_the_agents_model_and_no_proxy_gets_between(rig, provider):
     provider.models = [{"slug": "agent"}]
     rig.env |= {"HTTP_PROXY": rig.url, "NO_PROXY": provider.url.split("/")[2]}

@@ -54,6 +54,7 @@ def test_none_removes_the_engines_prompt(rig, engine):
     assert OWN[engine] not in rig.requests[0].text
 
 
+@pytest.mark.thorough
 def test_a_gpt_model_on_opencode_gets_the_prompt_of_the_installed_codex(rig):
     listed = {prompt["name"]: prompt["source"] for prompt in rig.signoff("prompts", "--json").json}
     assert listed.items() >= {"codex_gpt-5.5": "codex", "unattended": "preset", "opencode": "engine"}.items()

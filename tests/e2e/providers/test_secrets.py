@@ -60,6 +60,7 @@ def count_starts(rig, engine):
     return lambda: log.read_text().count("serve")
 
 
+@pytest.mark.thorough("opencode")
 def test_an_engine_starts_once_with_the_keys_of_its_models_and_no_other(rig, engine):
     rig.env |= {"MAIN_KEY": "made-up-main-1", "SPARE_KEY": "made-up-spare-1", "THIRD_KEY": "made-up-third-1"}
     file, codex = rig.home / ".config/opencode/opencode.json", rig.home / ".codex/config.toml"
@@ -78,7 +79,7 @@ def test_an_engine_starts_once_with_the_keys_of_its_models_and_no_other(rig, eng
 
 
 @pytest.mark.parametrize(("variable", "starts"), [("ACME_API_KEY", 1), ("ODD_TOKEN", 3)])
-@pytest.mark.thorough("ODD_TOKEN")
+@pytest.mark.thorough
 def test_opencode_gets_the_key_that_only_its_catalogue_names(rig, variable, starts):
     model = {"id": "agent", "name": "agent", "tool_call": True, "limit": {"context": 150_000, "output": 8_000}}
     acme = {"id": "acme", "name": "Acme", "env": [variable], "npm": "@ai-sdk/openai-compatible", "api": rig.url}
@@ -102,6 +103,7 @@ def break_bubblewrap(rig):
     rig.env["PATH"] = f"{rig.root}/broken:{rig.env['PATH']}"
 
 
+@pytest.mark.thorough("opencode")
 def test_an_agent_that_nothing_confines_starts_only_when_the_user_says_so(rig, engine):
     break_bubblewrap(rig)
     real = shutil.which(engine, path=rig.env["PATH"])

@@ -87,6 +87,7 @@ def test_an_overflow_that_compaction_does_not_cure_leads_to_a_new_session(rig, e
     assert len(rig.events(run, "session_opened")) == 2
 
 
+@pytest.mark.thorough
 def test_a_reply_that_runs_out_of_tokens_goes_on_and_one_error_spoils_nothing(rig):
     rig.agent(
         [put("a.txt", "kept"), Words("I was about to", cut_off=True)], [HttpError(500, "Oops")], [MEND, Words("")]
@@ -106,6 +107,7 @@ def test_the_backups_stand_in_for_a_spent_quota_and_a_judge_that_is_down(rig, en
     assert "spare" in next(line for line in outcome.err.splitlines()[6:] if line.startswith("Turn 1 "))
 
 
+@pytest.mark.thorough
 def test_with_no_backup_a_quota_is_waited_out_in_plain_sight(rig):
     limit = {"x-codex-primary-used-percent": "100", "x-codex-primary-reset-at": str(int(time.time()) + 3600)}
     rig.agent(lambda _: HttpError(429, "Quota spent", limit, code="usage_limit_reached"), MEND)
@@ -160,6 +162,7 @@ def test_a_stop_ends_all_that_we_started_and_nothing_else(rig, how):
         bystander.kill()
 
 
+@pytest.mark.thorough("codex")
 def test_a_message_reaches_the_agent_in_mid_turn_and_the_judge(rig, engine, pause):
     words = "Use {env:HOME} and $(touch x), `please`."
     rig.agent(pause, MEND)
@@ -173,6 +176,7 @@ def test_a_message_reaches_the_agent_in_mid_turn_and_the_judge(rig, engine, paus
     assert rig.signoff("say", run, "Too late.").code == 2
 
 
+@pytest.mark.thorough
 def test_a_blocked_run_calls_for_a_person_takes_the_answer_and_teaches_the_next(rig):
     told = rig.root / "told"
     rig.write({"signoff.toml": 'on_end = "touch planted"\n'})
@@ -204,6 +208,7 @@ def test_chinese_output_and_a_bad_byte_pass_in_a_locale_that_is_not_utf_8(rig):
     assert len(rig.run("--verbose").ended("done")["changed"]) == 2
 
 
+@pytest.mark.thorough
 def test_a_full_disk_fails_clearly_and_the_run_resumes_once_there_is_room(rig, pause):
     """Signoff's folder is a small disk of its own, which the agent fills."""
     disk = rig.env["SIGNOFF_HOME"]
@@ -225,6 +230,7 @@ def test_a_full_disk_fails_clearly_and_the_run_resumes_once_there_is_room(rig, p
     assert not (rig.project / "data.bin").exists()
 
 
+@pytest.mark.thorough
 def test_a_request_is_billed_once_and_a_limit_in_a_compaction_keeps_the_session(rig):
     limit = HttpError(429, "Slow down.", {"x-codex-primary-used-percent": "50"})
     limits = [limit]

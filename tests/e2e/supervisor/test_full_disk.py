@@ -120,6 +120,7 @@ def test_a_disk_that_fills_during_the_last_verdict_has_room_for_the_ending(rig, 
     disk.signoff("resume", run, "--json").ended("done", turns=1)
 
 
+@pytest.mark.thorough
 def test_prune_deletes_a_long_log_from_a_full_disk_and_keeps_the_other_runs(rig, disk):
     rig.agent(MEND)
     kept = disk.run("--no-judge").ended("done")["run"]

@@ -253,6 +253,7 @@ def test_undo_goes_to_a_turn_stops_at_a_later_edit_and_can_be_undone(rig):
 
 
 @pytest.mark.parametrize("then", ["resume", "undo"])
+@pytest.mark.thorough("resume")
 def test_after_a_kill_the_users_edits_are_told_from_the_agents(rig, then):
     rig.write({"config/.env": "A=1\n"})
     rig.agent("rm config/.env; touch theirs.txt; sleep 60", MEND)

@@ -102,6 +102,7 @@ routes = [
 ]"""
 
 
+@pytest.mark.thorough
 def test_a_page_is_taken_at_rest_and_a_broken_one_not_at_all(tmp_path):
     write_files(tmp_path, {"index.html": LIVELY})
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Site, directory=tmp_path)) as site:

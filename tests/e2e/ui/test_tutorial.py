@@ -41,6 +41,7 @@ def comparable(lines):
 
 
 def test_each_command_prints_what_the_tutorial_shows(rig, with_suite):
+    del rig.env["SIGNOFF_MUTATION_TIME"]
     folder, folder_file = rig.home, rig.root / "current-folder"
     for command, shown in steps():
         if command == "signoff run":

@@ -138,6 +138,7 @@ def test_a_swarm_holds_risky_work_for_approval_and_survives_a_failed_worker(rig)
     assert (rig.signoff("list", "--json").json, list((rig.home / "signoff/state/forks").iterdir())) == ([], [])
 
 
+@pytest.mark.thorough
 def test_a_cancelled_or_killed_swarm_leaves_no_process_and_loses_no_work(rig):
     go = rig.root / "go"
     linger = (

@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import psutil
+import pytest
 from rig import MEND, MENDED, PROJECT, finish, protocol, wait_until
 
 from signoff.providers.scripted.scratch_home import write_files
@@ -54,6 +55,7 @@ def test_a_queued_run_has_its_submitters_variables_and_only_the_same_secrets(rig
     )
 
 
+@pytest.mark.thorough
 def test_runs_take_turns_and_go_on_after_their_worker_or_their_own_process_is_killed(rig):
     def agent(request):
         if request.results:

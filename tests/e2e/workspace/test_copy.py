@@ -248,6 +248,7 @@ def test_a_kill_during_the_merge_is_rolled_back_by_the_next_command(rig):
     assert (rig.read("z/new.txt"), rig.read("slug.py"), (rig.project / "old.txt").exists()) == ("2\n", MENDED, False)
 
 
+@pytest.mark.thorough
 def test_a_folder_that_never_rests_ends_the_run_with_that_reason(rig):
     def judge(_):
         rig.write({"clock.txt": str(len(rig.judged))})
