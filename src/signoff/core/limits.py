@@ -12,9 +12,9 @@ _PART = r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs
 
 
 def _seconds(value: object) -> float:
-    """A bare number is refused: nobody can tell whether `max_time = 8` means hours."""
+    """A bare number other than 0 is refused: nobody can tell whether `max_time = 8` means hours."""
     text = str(value).strip().lower()
-    if not re.fullmatch(f"(?:{_PART})+", text):
+    if text != "0" and not re.fullmatch(f"(?:{_PART})+", text):
         raise ValueError("a time needs a unit, as in 90s, 30m or 8h")
     return sum(float(amount) * _UNITS[unit[0]] for amount, unit in re.findall(_PART, text))
 

@@ -135,3 +135,8 @@ def test_a_misspelt_variable_is_refused_and_our_other_variables_are_not(home, mo
     monkeypatch.setenv("SIGNOFF_MAX_COSTS", "5")
     with pytest.raises(InputError, match="Did you mean SIGNOFF_MAX_COST"):
         load_settings(home, None, {})
+
+
+@pytest.mark.parametrize("zero", ["0s", "0", 0])
+def test_a_mutation_time_of_zero_needs_no_unit_and_is_kept_for_a_resume(zero):
+    assert Settings(**Settings(mutation_time=zero).stored()).mutation_time == 0
