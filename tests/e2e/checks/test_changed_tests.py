@@ -27,6 +27,7 @@ def change(tests):
 
 @pytest.mark.usefixtures("asked_for_underscores", "with_suite")
 @pytest.mark.parametrize("flags", [(), ("--keep-green",)])
+@pytest.mark.thorough("flags1")
 def test_a_requested_change_is_judged_without_the_agents_words(rig, flags):
     tests = NEW_TESTS.replace("def test_extra_spaces():", "def test_underscores():  # trust me")
     rig.agent([change(tests), Words("Believe me.")])

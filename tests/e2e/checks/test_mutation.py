@@ -73,6 +73,7 @@ def lines(result):
 
 
 @pytest.mark.parametrize("language", PROJECTS)
+@pytest.mark.thorough("typescript")
 def test_a_line_that_no_test_holds_is_named_in_each_language(rig, language):
     check, files, path, code, line = PROJECTS[language]
     shutil.rmtree(rig.project)

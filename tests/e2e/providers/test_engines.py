@@ -179,6 +179,7 @@ def test_doctor_passes_a_sound_set_up_and_names_a_broken_judge(rig, engine):
     assert (sick.code, "No such model" in sick.out, "--judge-url" in sick.out) == (1, True, True)
 
 
+@pytest.mark.thorough("opencode")
 def test_a_custom_provider_serves_the_agent_with_its_own_key(rig, engine):
     for settings in (".codex/config.toml", ".config/opencode/opencode.json"):
         (rig.home / settings).write_text((rig.home / settings).read_text().replace(rig.url, "http://127.0.0.1:9/v1"))
@@ -191,7 +192,7 @@ def test_a_custom_provider_serves_the_agent_with_its_own_key(rig, engine):
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox",)], ids=["confined", "unconfined"])
-@pytest.mark.thorough("unconfined")
+@pytest.mark.thorough
 def test_an_agent_has_the_research_tools_in_every_turn_and_the_judge_has_none(rig, engine, flags):
     def call(tool, **arguments):
         return Tool({"opencode": "signoff_", "codex": "mcp__signoff."}[engine] + tool, arguments)

@@ -27,6 +27,7 @@ def stateful(provider):
     return "--wire", "stateful", "--provider-url", provider.url, "--model", "agent"
 
 
+@pytest.mark.thorough
 def test_opencode_and_the_judge_send_only_what_is_new_and_a_compaction_outlives_a_resume(rig, provider):
     provider.models = [{"slug": "agent", "context_window": 100_000}]
     rig.judge_by_the_copy()

@@ -48,6 +48,7 @@ def test_a_restart_brings_the_protocol_the_journal_the_directions_and_the_lesson
         assert part in restart.prompt
 
 
+@pytest.mark.thorough("opencode")
 def test_a_full_context_is_announced_and_compacted(rig, engine):
     window = {"opencode": 150_000, "codex": 258_400}[engine]
     prompts = iter([Words("Half.", context=int(window * 0.52)), Words("More.", context=int(window * 0.71))])
@@ -255,6 +256,7 @@ def test_an_echo_of_the_prompt_with_a_done_marker_signs_nothing_off(rig):
     rig.run("--max-turns", "2").ended("exhausted", turns=2)
 
 
+@pytest.mark.thorough
 def test_a_kill_in_mid_checkpoint_leaves_every_repository_as_it_was(rig):
     project, rig.project = rig.project, rig.root / "library"
     rig.write({"lib.txt": "1"})

@@ -102,6 +102,7 @@ def test_a_run_that_finds_the_disk_full_says_so_and_asks_no_model(rig, disk):
     assert ("is full" in disk.report(run), rig.requests) == (True, [])
 
 
+@pytest.mark.thorough
 def test_a_disk_that_fills_during_the_last_verdict_has_room_for_the_ending(rig, disk):
     def judge(_request):
         # The disk's own shell is busy with the run, so the filling is done from outside.

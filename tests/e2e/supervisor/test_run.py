@@ -205,6 +205,7 @@ def test_a_judge_with_a_bad_key_fails_at_once_and_the_work_is_kept(rig):
     assert (len(rig.prompts), rig.read("slug.py")) == (1, MENDED)
 
 
+@pytest.mark.thorough
 def test_the_views_agree_with_the_run(rig):
     rig.agent(put("docs/a.md", "<img src=x> ![a](http://example.invalid)"), [MEND, Words("<script>x</script>")])
     result = rig.run().ended("done", turns=2)

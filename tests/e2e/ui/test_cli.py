@@ -85,6 +85,7 @@ def test_quiet_names_who_gets_the_code_and_the_outcome_alone(rig):
     assert labels == ["agent", "judge", "sandbox", "Signed"]
 
 
+@pytest.mark.thorough
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(rig):
     uv = shutil.which("uv") or REPOSITORY / ".tools/uv/bin/uv"
     site = rig.root / "site"

@@ -175,7 +175,7 @@ def test_cost_counts_for_the_whole_swarm(rig):
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
-@pytest.mark.thorough("flags1")
+@pytest.mark.thorough
 def test_a_fork_tests_its_own_code_with_the_projects_packages(rig, flags):
     (rig.project / "slug.py").unlink()
     rig.write({"lib/slug.py": BROKEN, "build/table.txt": "built", ".gitignore": "build/\ndata/\n", "data/big": ""})

@@ -31,6 +31,7 @@ def test_a_detached_run_starts_a_worker_which_leaves_when_it_is_idle(rig):
     wait_until(lambda: not any((rig.home / "signoff/state/workers").iterdir()))
 
 
+@pytest.mark.thorough
 def test_a_queued_run_has_its_submitters_variables_and_only_the_same_secrets(rig):
     rig.env |= {"OTHER_TOKEN": "w", "SERVICE_TOKEN": "made-up-token-shared", "DATABASE": "postgres://a:made-up@prod/x"}
     start_worker(rig)
