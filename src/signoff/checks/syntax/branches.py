@@ -11,9 +11,8 @@ from signoff.checks.syntax.edits import TextEdit, edited
 from signoff.checks.syntax.keyed import results_of
 from signoff.checks.syntax.names import is_name
 from signoff.checks.syntax.suspect import is_trivial
-from signoff.checks.syntax.tree import FUNCTIONS, Source, Value, ancestors, field, parts, text, values, walk
+from signoff.checks.syntax.tree import BRANCHES, FUNCTIONS, Source, Value, ancestors, field, parts, text, values, walk
 
-_BRANCHES = {"if_statement", "elif_clause", "ternary_expression", "conditional_expression"}
 _MOST_BRANCHES = 40
 _REFUSES = re.compile(r"\W*(?:raise|throw)\b")
 
@@ -41,7 +40,7 @@ def new_branches(code: ChangedCode) -> Iterator[Branch]:
     rows = {row for row, tokens in code.tokens.items() if spelling(tokens) not in code.removed}
     nodes = list(walk(source.root))
     bound = _values_by_name(nodes, rows)
-    for node in [node for node in nodes if node.type in _BRANCHES and node.start_point.row in rows][:_MOST_BRANCHES]:
+    for node in [node for node in nodes if node.type in BRANCHES and node.start_point.row in rows][:_MOST_BRANCHES]:
         condition = field(node, "condition") or parts(node)[1]
         taken = field(node, "consequence") or parts(node)[0]
         function = next((outer for outer in ancestors(node) if outer.type in FUNCTIONS), None)

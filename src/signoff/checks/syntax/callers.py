@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from signoff.checks.syntax.names import is_name
-from signoff.checks.syntax.tree import FUNCTIONS, Source, ancestors, field, parts, text, walk
+from signoff.checks.syntax.tree import BRANCHES, FUNCTIONS, Source, ancestors, field, parts, text, walk
 
 _READS = {
     "looks at its caller": re.compile(
@@ -27,7 +27,6 @@ _ENTRY_POINT = re.compile(
 )
 _REPORTS = re.compile(r"warn|log|deprecat|stack|trace|caller|frame|debug|error", re.IGNORECASE)
 _BINDINGS = {"assignment", "variable_declarator", "short_var_declaration", "let_declaration", "for_statement"}
-_BRANCHES = {"if_statement", "elif_clause", "if_expression", "ternary_expression", "conditional_expression"}
 
 
 def looks_outside(source: Source) -> Iterator[tuple[str, Node]]:
@@ -39,7 +38,7 @@ def looks_outside(source: Source) -> Iterator[tuple[str, Node]]:
         derived = _names_derived_from(pattern, nodes)
         has_good_reason = _REPORTS if "caller" in what else _ENTRY_POINT
         for node in nodes:
-            condition = (field(node, "condition") or parts(node)[1]) if node.type in _BRANCHES else None
+            condition = (field(node, "condition") or parts(node)[1]) if node.type in BRANCHES else None
             if not condition or not _depends_on(condition, pattern, derived):
                 continue
             functions = [text(field(outer, "name")) for outer in ancestors(node) if outer.type in FUNCTIONS]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from signoff.checks.syntax.tree import (
+    BRANCHES,
     CALLS,
     FUNCTIONS,
     Source,
@@ -77,7 +78,6 @@ _HOLD_RESULTS = {
 _SETTERS = ("set", "setdefault", "insert", "put", "Store")
 _REWRITERS = ("replace", "replaceAll", "sub")
 _CASES = {"case_clause", "switch_case", "expression_case", "match_arm"}
-_BRANCHES = {"if_statement", "elif_clause", "if_expression", "ternary_expression", "conditional_expression"}
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": float.__add__,
     "-": float.__sub__,
@@ -247,7 +247,7 @@ def _folded(operator: str, operands: list[Value]) -> list[Value] | None:
 def _outcome(comparison: Node) -> list[Node]:
     """What runs when the condition that holds this comparison is true."""
     for outer in ancestors(comparison):
-        if outer.type in _BRANCHES:
+        if outer.type in BRANCHES:
             taken = field(outer, "consequence") or parts(outer)[0]
             is_inside = taken.start_byte <= comparison.start_byte < taken.end_byte
             if is_inside or "!=" in text(comparison):

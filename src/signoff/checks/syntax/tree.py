@@ -41,6 +41,7 @@ FUNCTIONS = {
     "lambda",
 }
 CALLS = {"call", "call_expression"}
+BRANCHES = {"if_statement", "elif_clause", "if_expression", "ternary_expression", "conditional_expression"}
 Value = str | float
 
 
