@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -55,11 +56,18 @@ class Sandbox:
             temp = None
         # opencode believes $PWD over its real folder.
         env = {**env, "PWD": str(policy.workspace), **(dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temp) if temp else {})}
-        try:
-            process = await asyncio.create_subprocess_exec(
+        starting = asyncio.create_task(
+            asyncio.create_subprocess_exec(
                 *wrapper, *command, cwd=policy.workspace, env=env, limit=_LONGEST_LINE,
                 stdin=stdin, stdout=PIPE, stderr=stderr, start_new_session=True,
-            )  # fmt: skip
+            )
+        )  # fmt: skip
+        try:
+            process = await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            with suppress(OSError):  # asyncio itself would kill only the first process
+                await ChildProcess(await starting, reaper_depth=int(self.confines)).stop()
+            raise
         except OSError as error:
             raise SignoffError(f"{command[0]} could not be started: {error.strerror}.") from None
         return ChildProcess(process, reaper_depth=int(self.confines))
@@ -95,6 +103,9 @@ class ChildProcess:
             with suppress(psutil.Error, ProcessLookupError):
                 descendants = psutil.Process(self.process.pid).children(recursive=True)
                 self.process.terminate()
+                if self._reaper_depth:  # a bubblewrap that has only just forked would wait for its parent for ever
+                    with suppress(ProcessLookupError):
+                        os.killpg(self.process.pid, signal.SIGKILL)
                 await _kill(descendants)
         if self.process.stdin:
             self.process.stdin.close()
