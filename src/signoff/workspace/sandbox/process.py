@@ -98,14 +98,21 @@ class ChildProcess:
         except (psutil.Error, IndexError, ValueError):
             return []
 
+    def _end_the_first_process(self) -> None:
+        if self._reaper_depth:
+            os.killpg(self.process.pid, signal.SIGKILL)
+        else:
+            self.process.terminate()  # the reaper has children to end
+
     async def stop(self) -> None:
         if self.process.returncode is None:
             with suppress(psutil.Error, ProcessLookupError):
-                descendants = psutil.Process(self.process.pid).children(recursive=True)
-                self.process.terminate()
-                if self._reaper_depth:  # a bubblewrap that has only just forked would wait for its parent for ever
-                    with suppress(ProcessLookupError):
-                        os.killpg(self.process.pid, signal.SIGKILL)
+                if self._reaper_depth:  # or a bubblewrap that is starting could fork behind the listing
+                    os.killpg(self.process.pid, signal.SIGSTOP)
+                try:
+                    descendants = psutil.Process(self.process.pid).children(recursive=True)
+                finally:
+                    self._end_the_first_process()
                 await _kill(descendants)
         if self.process.stdin:
             self.process.stdin.close()
