@@ -24,8 +24,8 @@ Outcome = Literal["completed", "truncated", "cut", "failed", "limited", "rejecte
 """How a turn ended: by itself; out of output tokens; cut short by us; in an error that a retry may cure;
 at a rate limit; in an error that no retry cures; or together with the run."""
 
-Cause = Literal["loop", "overflow", "key"]
-"""Causes that change what comes next: repeated calls, a context that is too long, a refused key."""
+Cause = Literal["loop", "overflow", "key", "credit"]
+"""Causes that change what comes next: repeated calls, a context that is too long, a refused key, an empty balance."""
 
 PutBackCause = Literal["protected", "planning", "examiner", "checks", "untracked"]
 

@@ -11,13 +11,13 @@ ModelRole = Literal["main", "backup"]
 RETRY_GROWTH = 4
 LONGEST_BLIND_WAIT = 900.0
 """For a failure that does not say when it ends."""
-_A_YEAR = 365 * 86400
+LONGEST_ASKED_WAIT = 365 * 86400
 
 
 def retry_after(header: str, now: float) -> float | None:
     """The seconds that a Retry-After header asks for."""
     if header.replace(".", "", 1).isdecimal():
-        return min(float(header), _A_YEAR)
+        return min(float(header), LONGEST_ASKED_WAIT)
     date = parsedate_tz(header)
     return max(mktime_tz(date) - now, 0.0) if date else None
 

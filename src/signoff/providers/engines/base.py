@@ -1,7 +1,6 @@
 """The base class of engines, and the records that they take and give."""
 
 import asyncio
-import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Coroutine, Mapping, Sequence
@@ -35,8 +34,6 @@ UNATTENDED_ANSWER = (
     "Nobody is here to answer. Choose what best fits the protocol and go on. "
     "If you cannot, end your turn and say what you need."
 )
-
-_OVERFLOW = re.compile(r"context.(?:length|window|size)|too many tokens|(?:prompt|input) is too long", re.IGNORECASE)
 
 
 class EngineError(SignoffError):
@@ -328,16 +325,3 @@ class Engine(ABC):
 
     def _stderr_tail(self) -> str:
         return one_line(self._stderr.text[-600:], 600)
-
-
-def ending_for(status: int | None, message: str) -> TurnEnded:
-    """What a provider's HTTP status says about trying again."""
-    if status in (402, 429):
-        return TurnEnded(outcome="limited", detail=message)
-    if status in (401, 403):
-        return TurnEnded(outcome="rejected", detail=message, cause="key")
-    if status == 404:
-        return TurnEnded(outcome="rejected", detail=message)
-    if status == 413 or _OVERFLOW.search(message):
-        return TurnEnded(outcome="failed", detail=message, cause="overflow")
-    return TurnEnded(outcome="failed", detail=message)

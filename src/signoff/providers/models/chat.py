@@ -12,7 +12,7 @@ from signoff.core.events import TokensUsed, TurnEnded
 from signoff.core.outages import retry_after
 from signoff.core.redact import MARK
 from signoff.core.text import CHARS_PER_TOKEN, duration, one_line
-from signoff.providers.engines.base import ending_for
+from signoff.providers.failures import ending_for
 from signoff.providers.models.base import Message, ModelError, Recorder
 from signoff.providers.models.prices import priced
 

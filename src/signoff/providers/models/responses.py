@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from signoff.providers.engines.base import ending_for
+from signoff.providers.failures import ending_for
 from signoff.providers.models.base import Message, ModelError, Recorder
 from signoff.providers.models.prices import priced
 from signoff.providers.wire.conversation import WireConversation, usage_of

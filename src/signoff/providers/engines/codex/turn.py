@@ -16,7 +16,8 @@ from signoff.core.events import (
     Waiting,
 )
 from signoff.core.text import clip
-from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json, ending_for
+from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json
+from signoff.providers.failures import ending_for
 
 _TOOL_ITEMS = ("commandExecution", "fileChange", "mcpToolCall")
 _STATUSES = {"unauthorized": 401, "modelNotFound": 404, "contextWindowExceeded": 413}

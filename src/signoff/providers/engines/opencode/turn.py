@@ -16,7 +16,8 @@ from signoff.core.events import (
     Waiting,
 )
 from signoff.core.text import clip
-from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json, ending_for
+from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json
+from signoff.providers.failures import ending_for
 
 _STATUSES = {"ProviderAuthError": 401, "ContextOverflowError": 413}
 _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|quota|usage limit|\b429\b", re.IGNORECASE)
