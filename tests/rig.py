@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from signoff.config.home import Home
-from signoff.providers.scripted.scratch_home import scratch_environment, write_files
+from signoff.providers.scripted.scratch_home import scratch_environment, sign_in, write_files
 from signoff.providers.scripted.script import Command, Words
 from signoff.providers.scripted.server import serve
 from signoff.store.log import Store
@@ -22,7 +22,9 @@ from signoff.supervisor.reports.views import EXIT_CODES
 
 REPOSITORY = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
-ENGINE_BINS = [REPOSITORY / ".tools/signoff/engines" / name / "node_modules/.bin" for name in ("opencode", "codex")]
+ENGINES = REPOSITORY / ".tools/signoff/engines"
+ENGINE_BINS = [ENGINES / name / "node_modules/.bin" for name in ("opencode", "codex")]
+MODELS = ["agent", "spare", "judge"]
 TOOLS = ("node", "git", "rg", "bwrap", "go", "cargo")
 JUDGE_KEY = "made-up-judge-key-7d41"
 
@@ -103,7 +105,7 @@ class Rig:
         self._stack.callback(self.released.set)
         tools = {Path(found).parent for name in TOOLS if (found := shutil.which(name))}
         path = os.pathsep.join(map(str, [*ENGINE_BINS, BIN, *sorted(tools), "/usr/bin", "/bin"]))
-        self.env = scratch_environment(self.home, self.url, path, ["agent", "spare", "judge"])
+        self.env = scratch_environment(self.home, self.url, path, MODELS)
         self.env |= {"SIGNOFF_HOME": str(self.home / "signoff"), "SIGNOFF_JUDGE_API_KEY": JUDGE_KEY}
         self.env["SIGNOFF_RETRY_WAIT"] = "0.05s"
         self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = (
@@ -117,6 +119,14 @@ class Rig:
 
     def __exit__(self, *_):
         self._stack.close()
+
+    def use(self, engine):
+        """Make an engine the rig's own: put it on the PATH, and point it at the scripted model."""
+        folder = ENGINES / engine / "node_modules/.bin"
+        assert folder.is_dir(), f"{engine} is missing. `make test ARGS=--all` installs it."
+        self.engine = engine
+        self.env |= sign_in(engine, self.home, self.url, MODELS)
+        self.env["PATH"] = f"{folder}{os.pathsep}{self.env['PATH']}"
 
     def lighten_opencode(self):
         """Half of its start goes on a catalogue of outside models, a file index and optimising its own code."""

@@ -87,8 +87,9 @@ class Request:
         return json.dumps(self.body, ensure_ascii=False)
 
     def shell(self, line: str) -> Tool:
-        if "bash" in self.tools:
-            return Tool("bash", {"command": line, "description": "A scripted command"})
+        for name in ("bash", "Bash", "run_shell_command"):
+            if name in self.tools:
+                return Tool(name, {"command": line, "description": "A scripted command"})
         return Tool("exec_command", {"cmd": line, "yield_time_ms": 30_000})
 
 

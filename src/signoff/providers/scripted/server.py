@@ -2,14 +2,17 @@
 
 import json
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import urlsplit
 
-from signoff.providers.scripted import wire
-from signoff.providers.scripted.script import Command, HttpError, Request, Script
+from signoff.providers.scripted import anthropic, google, wire
+from signoff.providers.scripted.script import Command, HttpError, Json, Request, Script, Tool, Words
+
+_KEY_HEADERS = ("Authorization", "x-api-key", "x-goog-api-key")
 
 
 @contextmanager
@@ -23,6 +26,17 @@ def serve(script: Script) -> Iterator[str]:
             server.shutdown()
 
 
+def _dialect(route: str, body: Json) -> tuple[Json, Callable[[Request, Words | Tool], str]]:
+    """The request as scripts read it, and the function that writes a reply in the route's own API."""
+    if route.endswith("/messages"):
+        return anthropic.as_chat(body), anthropic.message
+    if "/models/" in route:
+        return google.as_chat(body, route), google.content
+    if route.endswith("/responses"):
+        return body, wire.response
+    return body, wire.chat_completion
+
+
 class _Handler(BaseHTTPRequestHandler):
     def __init__(self, script: Script, *arguments: Any) -> None:
         self._script = script
@@ -33,13 +47,20 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers["Content-Length"])
         if len(body := self.rfile.read(length)) < length:
             return
-        request = Request(json.loads(body), self.headers.get("Authorization", ""))
+        route = urlsplit(self.path).path
+        if route.endswith(("/count_tokens", ":countTokens")):
+            self._answer(404, "application/json", "{}", {})  # the engines then make an estimate
+            return
+        chat, write = _dialect(route, json.loads(body))
+        key = next(filter(None, map(self.headers.get, _KEY_HEADERS)), "")
+        request = Request(chat, key)
         step = self._script(request)
         if isinstance(step, HttpError):
-            error = {"message": step.message, "code": step.code, "type": step.code}
+            error: Json = {"message": step.message, "code": step.code, "type": step.code}
+            if write is google.content:
+                error = {"message": step.message, "code": step.status, "status": step.code}
             self._answer(step.status, "application/json", json.dumps({"error": error}), step.headers)
             return
-        write = wire.response if self.path.endswith("/responses") else wire.chat_completion
         text = write(request, request.shell(step.line) if isinstance(step, Command) else step)
         self._answer(200, "text/event-stream" if request.body.get("stream") else "application/json", text, {})
 

@@ -62,8 +62,14 @@ def response_events(request: Request, step: Words | Tool) -> list[Json]:
     ]
 
 
+def input_tokens(request: Request, step: Words | Tool) -> int:
+    if isinstance(step, Words) and step.context:
+        return step.context
+    return len(request.text) // CHARS_PER_TOKEN
+
+
 def _usage(request: Request, step: Words | Tool, sent_name: str, received_name: str) -> Json:
-    sent = (isinstance(step, Words) and step.context) or len(request.text) // CHARS_PER_TOKEN
+    sent = input_tokens(request, step)
     return {sent_name: sent, received_name: OUTPUT_TOKENS, "total_tokens": sent + OUTPUT_TOKENS}
 
 
