@@ -210,6 +210,8 @@ def _last_words(state: State) -> str:
 
 
 def _account_of(outage: Outage) -> str:
+    if outage.ending.cause == "credit":
+        return f"has no credit left at its provider: {outage.ending.detail}"
     if outage.ending.outcome == "rejected":
         return f"was refused by its provider: {outage.ending.detail}"
     return f"failed {count(outage.failures, 'time')} in a row: {outage.ending.detail}"

@@ -232,6 +232,7 @@ class Waiting(Record):
     reason: str
     seconds: float | None = None
     limited: bool = False
+    cause: Cause | None = None
 
 
 class TurnEnded(Record):

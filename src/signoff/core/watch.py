@@ -47,6 +47,8 @@ class TurnWatch:
                 self._loops[""].hear_prose()
             case Compacted():
                 return self._compacted()
+            case Waiting(cause="credit"):
+                return TurnEnded(outcome="rejected", detail=event.reason, cause="credit")
             case Waiting(seconds=float(seconds)) if seconds > ENGINES_OWN_WAIT:
                 return TurnEnded(outcome="limited", detail=event.reason, retry_after=seconds)
         return None

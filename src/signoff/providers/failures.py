@@ -2,7 +2,7 @@
 
 import re
 
-from signoff.core.events import TurnEnded
+from signoff.core.events import TurnEnded, Waiting
 from signoff.core.outages import LONGEST_ASKED_WAIT
 
 
@@ -14,19 +14,22 @@ _STATUS = re.compile(
     r"(?:\A\W*|\b(?:error|status(?:.?code)?|code|http(?:/[\d.]+)?)\W{1,4})([45]\d\d)(?!\w|[.,]\d)", re.IGNORECASE
 )
 _NO_CREDIT = _any_of(
-    r"insufficient.(?:quota|balance|credits?|funds)",
-    r"exceeded your current quota.*platform\.openai\.com",  # Gemini uses the same sentence for a rate limit
+    r"insufficient.(?:balance|credits?|funds)",
     r"credit balance is too low",  # Anthropic
     r"credits are depleted",  # Gemini
     r"used all available credits|doesn't have any credits",  # xAI
     r"billing.(?:hard.limit|not.active)|payment required",
 )
-_TOKENS_A_MINUTE = _any_of(r"#token-limit", r"allocated quota exceeded")
-"""Alibaba's rate limit, which has the code that others give to an empty balance."""
+_OPENAI_NO_CREDIT = _any_of(r"insufficient_quota", r"quota(?: exceeded)?\W+(?:please )?check your plan and billing")
+_PASSES_BY_ITSELF = _any_of(
+    r"ai\.google\.dev|resource.exhausted|quota exceeded for metric|retry in \d",  # Gemini
+    r"#token-limit|allocated quota exceeded",  # Alibaba
+)
+"""Marks of rate limits that have the words or the code which OpenAI gives to an empty balance."""
 _SPENT_QUOTA = _any_of(
     r"(?:usage|rate|hourly|daily|weekly|monthly|spend(?:ing)?).limit",
     r"(?:hit|reached) your (?:\w+ )?limit|key limit exceeded",
-    r"quota.{0,40}(?:exceeded|exhausted|reached|reset)|(?:exceeded|exhausted|out of).{0,40}quota",
+    r"quota.{0,40}(?:exceeded|exhausted|reached|reset|spent)|(?:exceeded|exhausted|out of).{0,40}quota",
     r"resource.exhausted|too many requests|throttl",
 )
 _BAD_KEY = _any_of(
@@ -43,6 +46,8 @@ _OVERFLOW = _any_of(
     r"exceeded model token limit",  # Kimi
     r"range of input length|maximum allowed input length",  # Alibaba, OpenRouter
 )
+_NEVER_FITS = _any_of(r"request too large for .{0,200}tokens per min")
+"""OpenAI's 429 for one request that is larger than a whole minute's allowance."""
 _DELAY = re.compile(r"(?:(?:retry|try again) (?:in|after) |retryDelay\W+)((?:\d[\d.]* ?[a-z]+ ?)+)", re.IGNORECASE)
 _DELAY_PART = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|[smhd])", re.IGNORECASE)
 _SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -51,14 +56,16 @@ _SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 def ending_for(status: int | None, message: str, body: str = "", *, wait: float | None = None) -> TurnEnded:
     """How a turn ends that a provider has refused. With no `status`, the message may name one.
 
-    `body` is more of the provider's answer, such as its error code. It is read, and is not shown.
+    `body` is more of the provider's answer, such as the `hints` of an `ErrorBody`. It is read, and is not shown.
     `wait` is the delay that a header asked for.
     """
     words = f"{message}\n{body}"
     if status is None and (named := _STATUS.search(message)):
         status = int(named[1])
-    if status == 402 or (_NO_CREDIT.search(words) and not _TOKENS_A_MINUTE.search(words)):
+    if status == 402 or _has_no_credit(words):
         return TurnEnded(outcome="rejected", detail=message, cause="credit")
+    if _NEVER_FITS.search(words):
+        return TurnEnded(outcome="failed", detail=message, cause="overflow")
     wait = wait or _delay_in(words)
     if status == 429 or (status in (None, 400, 403) and _SPENT_QUOTA.search(words)):
         return TurnEnded(outcome="limited", detail=message, retry_after=wait)
@@ -69,6 +76,17 @@ def ending_for(status: int | None, message: str, body: str = "", *, wait: float 
     if status == 413 or _OVERFLOW.search(words):
         return TurnEnded(outcome="failed", detail=message, cause="overflow")
     return TurnEnded(outcome="failed", detail=message, retry_after=wait)
+
+
+def waiting_after(failure: TurnEnded, seconds: float | None = None) -> Waiting:
+    """The event for an engine that means to try again by itself after this failure."""
+    return Waiting(reason=failure.detail, seconds=seconds, limited=failure.outcome == "limited", cause=failure.cause)
+
+
+def _has_no_credit(words: str) -> bool:
+    if _OPENAI_NO_CREDIT.search(words):
+        return not _PASSES_BY_ITSELF.search(words)
+    return bool(_NO_CREDIT.search(words))
 
 
 def _delay_in(words: str) -> float | None:

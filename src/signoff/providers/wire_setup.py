@@ -5,6 +5,7 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from signoff.config import azure
 from signoff.config.addresses import bare_model, is_same_server
 from signoff.config.home import Home
 from signoff.config.secrets import provider_key
@@ -80,7 +81,7 @@ def stateful_judge(
         elif isinstance(event, Noticed):
             record(event)
 
-    upstream = Upstream(url, find_login(home, url, key), settings.silence, tell)
+    upstream = Upstream(azure.current_address(url), find_login(home, url, key), settings.silence, tell)
     # One attempt, since the judge has retries and a backup of its own.
     conversation = WireConversation(upstream, catalogue_of(upstream, home, settings), settings, attempts=1)
     return ResponsesModel(upstream, conversation, model, record)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from signoff.config.prompts import render
 from signoff.config.settings.agent import AgentSettings
 from signoff.core import events as e
+from signoff.core.cut_prompts import CutPrompts
 from signoff.core.decide import TakeTurn, over_budget, plan_has_failed
 from signoff.core.journal import directions, setbacks
 from signoff.core.outages import ModelRole
@@ -40,6 +41,7 @@ class Agent:
         self._full_names: dict[ModelRole, str] = {}
         self._library = Library(launcher.home, settings)
         self._systems: dict[tuple[str, str], System] = {}
+        self._cut_prompts = CutPrompts()
         self._in_session = False
         self._compacting = False
         self._knows_protocol = False
@@ -196,6 +198,8 @@ class Agent:
             if isinstance(event, e.TurnEnded):
                 return await self._cut_short(engine, event) if event is overdue else event
             self._record(event)
+            if isinstance(event, e.TokensUsed) and (ending := self._cut_prompts.see(event)):
+                return await self._cut_short(engine, ending)
             if ending := watch.see(event, time.monotonic()) or self._budget_spent():
                 return await self._cut_short(engine, ending)
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field, PositiveInt
 
-from signoff.config.settings.values import Address, ApiKey, UsersOnly
+from signoff.config.settings.values import ApiKey, ChatAddress, UsersOnly
 from signoff.core.limits import JudgeLimits, Seconds
 
 
@@ -10,7 +10,7 @@ class JudgeSettings(JudgeLimits):
     """Which model judges the work, and how much it reads."""
 
     judge: bool = Field(True, description="Have a model judge the work. Without a judge, every target needs a check.")
-    judge_url: UsersOnly[Address | None] = Field(
+    judge_url: UsersOnly[ChatAddress | None] = Field(
         None,
         description="An OpenAI-compatible endpoint for the judge. The default is a separate session of the engine.",
     )

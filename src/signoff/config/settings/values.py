@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BeforeValidator, SecretStr
 
+from signoff.config import azure
 from signoff.config.engine_names import ENGINE_NAMES
 from signoff.core.limits import Listed
 
@@ -30,13 +31,20 @@ def _globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(pattern[1:] if pattern.startswith("./") else pattern for pattern in patterns)
 
 
-def _address(url: str) -> str:
+def _chat_address(url: str) -> str:
     parts = urlsplit(url.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("an address starts with http:// or https://, as in http://localhost:11434/v1")
-    if parts.password or parts.query:
-        raise ValueError("an address is logged, so it may hold no password or query; the key is a setting of its own")
-    return url.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
+    if parts.password or (parts.query and not azure.is_api_version(parts.query)):
+        raise ValueError(
+            "an address is logged, so it may hold no password, and no query but Azure's api-version; "
+            "the key is a setting of its own"
+        )
+    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
+    address = parts._replace(path=path).geturl()
+    if parts.query and path and not path.endswith("/openai"):  # there, no chat is served
+        return address
+    return azure.current_address(address)
 
 
 def _key(key: SecretStr) -> SecretStr:
@@ -66,7 +74,9 @@ def _undotted(table: dict[str, object], above: str = "") -> Iterator[tuple[str, 
 ANY_CASE = BeforeValidator(lambda name: str(name).strip().lower())
 AS_TABLE = BeforeValidator(_pairs)
 
-Address = Annotated[str, AfterValidator(_address)]
+ChatAddress = Annotated[str, AfterValidator(_chat_address)]
+"""It may be one of Azure's older addresses for Chat Completions, with its `api-version`."""
+Address = Annotated[ChatAddress, AfterValidator(azure.current_address)]
 ApiKey = Annotated[SecretStr, AfterValidator(_key)]
 Names = Annotated[tuple[str, ...], Listed]
 Globs = Annotated[Names, AfterValidator(_globs)]

@@ -18,7 +18,8 @@ class Message:
 
 class ModelError(SignoffError):
     def __init__(self, name: str, ending: TurnEnded) -> None:
-        super().__init__(f"The judge, {name}, could not be used: {ending.detail}")
+        trouble = "has no credit left at its provider" if ending.cause == "credit" else "could not be used"
+        super().__init__(f"The judge, {name}, {trouble}: {ending.detail}")
         self.ending = ending
 
 

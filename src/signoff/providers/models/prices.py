@@ -29,6 +29,11 @@ def list_price(model: str) -> Price | None:
     return Price(round(sent * 1e6 / _SAMPLE, 6), round(received * 1e6 / _SAMPLE, 6), "list")
 
 
+def output_tokens(sent: int, received: int, total: int) -> int:
+    """The tokens that are billed as output. Gemini and xAI count a model's thinking only in the total."""
+    return max(received, total - sent) if sent else received
+
+
 def priced(usage: TokensUsed) -> TokensUsed:
     if usage.cost is not None:
         return usage

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from signoff.providers.failures import ending_for
 from signoff.providers.models.base import Message, ModelError, Recorder
 from signoff.providers.models.prices import priced
 from signoff.providers.wire.conversation import WireConversation, usage_of
-from signoff.providers.wire.faults import OVERFLOW, WireError
+from signoff.providers.wire.faults import WireError
 from signoff.providers.wire.items import Json, message
 from signoff.providers.wire.upstream import Upstream
 
@@ -31,8 +30,7 @@ class ResponsesModel:
         try:
             response = [event async for event in self._conversation.respond(request)][-1]["response"]
         except WireError as error:
-            ending = ending_for(413 if error.code == OVERFLOW else error.status, str(error))
-            raise ModelError(self.name, ending.model_copy(update={"retry_after": error.wait})) from None
+            raise ModelError(self.name, error.ending) from None
         self._record(priced(usage_of(response, self._model).model_copy(update={"by": "judge"})))
         parts = (part for item in response["output"] if item.get("role") for part in item.get("content") or ())
         text = "".join(part.get("text", "") for part in parts)

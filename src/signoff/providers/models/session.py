@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
+from signoff.core.cut_prompts import cut_of
 from signoff.core.events import AgentSaid, TokensUsed, TurnEnded, Waiting
 from signoff.core.limits import Limits
 from signoff.core.watch import TurnWatch
@@ -39,7 +40,7 @@ class SessionModel:
                 held = []
                 await engine.new_session()
             await engine.send("\n\n".join(_as_text(message) for message in messages[len(held) :]))
-            text, ending = await self._listen(engine)
+            text, ending = await self._listen(engine, "\n".join(message.text for message in messages))
         except EngineError as error:
             text = ""
             ending = TurnEnded(outcome="failed" if self._engine else "rejected", detail=str(error))
@@ -49,7 +50,7 @@ class SessionModel:
         self._held = [*messages, Message("assistant", text)]
         return text
 
-    async def _listen(self, engine: Engine) -> tuple[str, TurnEnded]:
+    async def _listen(self, engine: Engine, prompt: str) -> tuple[str, TurnEnded]:
         text = ""
         watch = TurnWatch(self._limits, time.monotonic(), has_backup=self._has_backup)
         while not isinstance(event := await engine.receive_by(*watch.alarm()), TurnEnded):
@@ -57,6 +58,8 @@ class SessionModel:
                 text = event.text
             elif isinstance(event, TokensUsed):
                 self._record(priced(event.model_copy(update={"by": "judge", "context": None})))
+                if cut := cut_of(prompt, event.input):
+                    return text, cut
             elif isinstance(event, Waiting):
                 self._record(event.model_copy(update={"reason": f"the judge: {event.reason}"}))
             if ending := watch.see(event, time.monotonic()):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from signoff.config.settings import Settings
 from signoff.core.events import Compacted, TokensUsed
+from signoff.providers.models.prices import output_tokens
 from signoff.providers.wire import compacted_history, items, shapes
 from signoff.providers.wire.catalogue import Catalogue, Profile
 from signoff.providers.wire.compacted_history import CompactedHistory
@@ -214,6 +215,6 @@ class WireConversation:
 def usage_of(response: Json, model: str) -> TokensUsed:
     usage = response.get("usage") or {}
     cached = (usage.get("input_tokens_details") or {}).get("cached_tokens") or 0
-    return TokensUsed(
-        model=model, input=usage.get("input_tokens") or 0, cached=cached, output=usage.get("output_tokens") or 0
-    )
+    sent = usage.get("input_tokens") or 0
+    received = output_tokens(sent, usage.get("output_tokens") or 0, usage.get("total_tokens") or 0)
+    return TokensUsed(model=model, input=sent, cached=cached, output=received)

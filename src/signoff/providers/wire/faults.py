@@ -1,13 +1,14 @@
 """What can go wrong upstream, and whether another try may cure it."""
 
-import json
 import re
 import time
 from collections.abc import Mapping
 
 from signoff.core.errors import SignoffError
+from signoff.core.events import TurnEnded
 from signoff.core.outages import retry_after
-from signoff.core.text import one_line
+from signoff.providers.error_bodies import ErrorBody, described, read_error
+from signoff.providers.failures import ending_for
 from signoff.providers.wire.items import Json
 
 OVERFLOW = "context_length_exceeded"
@@ -41,10 +42,14 @@ class WireError(SignoffError):
         return self.code in _START_AGAIN
 
     @property
+    def ending(self) -> TurnEnded:
+        return ending_for(self.status, str(self), self.code, wait=self.wait)
+
+    @property
     def is_transient(self) -> bool:
         """Whether another try may work. A limit that names no end is the caller's to wait out."""
         if self.status == 429:
-            return self.wait is not None
+            return self.wait is not None and self.ending.outcome == "limited"
         return self.status is None or self.status == 408 or self.status >= 500
 
     def reworded(self, message: str) -> "WireError":
@@ -52,27 +57,21 @@ class WireError(SignoffError):
 
 
 def refusal(status: int, headers: Mapping[str, str], body: str) -> WireError:
-    try:
-        answer = json.loads(body)
-        error = answer.get("error") or answer.get("detail") or body
-    except (ValueError, AttributeError):
-        error = body
-    return _fault(error, status, headers)
+    return _fault(read_error(body), status, headers)
 
 
 def failure_in(event: Json) -> WireError | None:
     if event["type"] == "response.failed":
-        return _fault((event.get("response") or {}).get("error") or "The response failed.", None, {})
+        return _fault(described((event.get("response") or {}).get("error") or "The response failed."), None, {})
     if event["type"] == "error":
-        return _fault(event.get("error") or event, event.get("status"), event.get("headers") or {})
+        return _fault(described(event.get("error") or event), event.get("status"), event.get("headers") or {})
     return None
 
 
-def _fault(error: object, status: object, headers: Mapping[str, str]) -> WireError:
-    details = error if isinstance(error, dict) else {"message": error}
-    code = str(details.get("code") or details.get("type") or "")
+def _fault(error: ErrorBody, status: object, headers: Mapping[str, str]) -> WireError:
+    code = error.code
     if not isinstance(status, int):
         status = _STATUSES.get(code) or (500 if _TRANSIENT.search(code) else 400)
     asked = next((str(value) for name, value in headers.items() if name.lower() == "retry-after"), "")
     wait = retry_after(asked, time.time())
-    return WireError(f"{status} {one_line(str(details.get('message') or code), 500)}".strip(), status, code, wait)
+    return WireError(f"{status} {error.message}".strip(), status, code, wait)

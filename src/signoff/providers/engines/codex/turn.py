@@ -13,11 +13,10 @@ from signoff.core.events import (
     ToolCalled,
     ToolReturned,
     TurnEnded,
-    Waiting,
 )
 from signoff.core.text import clip
 from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json
-from signoff.providers.failures import ending_for
+from signoff.providers.failures import ending_for, waiting_after
 
 _TOOL_ITEMS = ("commandExecution", "fileChange", "mcpToolCall")
 _STATUSES = {"unauthorized": 401, "modelNotFound": 404, "contextWindowExceeded": 413}
@@ -69,8 +68,7 @@ class CodexTurnReader:
         elif method == "thread/tokenUsage/updated":
             yield self._usage(params["tokenUsage"], own=own)
         elif method == "error" and params.get("willRetry"):
-            ending = self._failure(params["error"])
-            yield Waiting(reason=ending.detail, limited=ending.outcome == "limited")
+            yield waiting_after(self._failure(params["error"]))
         elif method == "turn/completed" and own and self.id:
             error = params["turn"].get("error")
             yield self._failure(error) if error else TurnEnded(outcome="completed")
@@ -139,7 +137,7 @@ class CodexTurnReader:
             return ending_for((next(iter(info.values())) or {}).get("httpStatusCode"), message)
         if info in _LIMITS:
             wait = self._resets_at - time.time() if self._resets_at else 0
-            return TurnEnded(outcome="limited", detail=message, retry_after=wait if wait > 0 else None)
+            return ending_for(429, message, wait=wait if wait > 0 else None)
         return ending_for(_STATUSES.get(str(info)), message)
 
 

@@ -289,7 +289,7 @@ class Opencode(Engine):
         if not (turn := self._turn):
             return
         for event in turn.read(kind, details):
-            if self.route and isinstance(event, Waiting):
+            if self.route and isinstance(event, Waiting) and event.cause != "credit":
                 await self._give_up(turn, event)
             else:
                 self._emit(event)

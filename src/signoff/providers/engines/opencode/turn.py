@@ -1,7 +1,6 @@
 """Translates the events of one opencode turn into ours."""
 
 import json
-import re
 import time
 from collections.abc import Iterator
 
@@ -13,14 +12,13 @@ from signoff.core.events import (
     ToolCalled,
     ToolReturned,
     TurnEnded,
-    Waiting,
 )
 from signoff.core.text import clip
 from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json
-from signoff.providers.failures import ending_for
+from signoff.providers.error_bodies import read_error
+from signoff.providers.failures import ending_for, waiting_after
 
 _STATUSES = {"ProviderAuthError": 401, "ContextOverflowError": 413}
-_RATE_LIMIT = re.compile(r"rate.?limit|too many requests|quota|usage limit|\b429\b", re.IGNORECASE)
 
 
 class OpencodeTurnReader:
@@ -65,9 +63,7 @@ class OpencodeTurnReader:
             self.was_busy |= own and status["type"] != "idle"
             if status["type"] == "retry":
                 seconds = max(0.0, status["next"] / 1000 - time.time())
-                yield Waiting(
-                    reason=status["message"], seconds=seconds, limited=bool(_RATE_LIMIT.search(status["message"]))
-                )
+                yield waiting_after(ending_for(None, status["message"]), seconds)
         elif kind == "session.compacted":
             yield Compacted()
         elif kind == "session.error" and (own or "sessionID" not in details):
@@ -142,4 +138,7 @@ def _ending(error: Json) -> TurnEnded:
     if name == "MessageOutputLengthError":
         return TurnEnded(outcome="truncated")
     status = 404 if "Model not found" in message else _STATUSES.get(name) or data.get("statusCode")
-    return ending_for(status, message)
+    body = read_error(data.get("responseBody") or "")
+    if body.code and body.message not in message:  # for an error in an array, opencode gives only the status's name
+        message = f"{message}: {body.message}"
+    return ending_for(status, message, body.hints)
