@@ -26,6 +26,8 @@ class TurnWatch:
         self._has_backup = has_backup
         self._heard_at = now
         self._running: dict[str, tuple[float, ToolCalled]] = {}
+        self._pending: dict[str, ToolCalled] = {}
+        """Calls that go on after their first result, and so may have a second."""
         self._waiting: Waiting | None = None
         self._loops: defaultdict[str, Loops] = defaultdict(lambda: Loops(limits))
         """By sub-agent, since each has its own context."""
@@ -40,8 +42,8 @@ class TurnWatch:
         match event:
             case ToolCalled():
                 self._running[event.call] = (now, event)
-            case ToolReturned() if event.call in self._running:
-                repeated = self._returned(self._running.pop(event.call)[1], event, now)
+            case ToolReturned() if call := self._answered_by(event):
+                repeated = self._returned(call, event, now)
                 return TurnEnded(outcome="cut", detail=repeated, cause="loop") if repeated else None
             case AgentSaid():
                 self._loops[""].hear_prose()
@@ -67,6 +69,14 @@ class TurnWatch:
                 return min(deadline, self._heard_at + _WORTH_A_SWITCH), ending
             return deadline + (waiting.seconds or 0), ending
         return deadline, TurnEnded(outcome="failed", detail=f"the model was silent for {duration(limits.silence)}")
+
+    def _answered_by(self, result: ToolReturned) -> ToolCalled | None:
+        if result.call not in self._running:
+            return self._pending.pop(result.call, None)
+        _, call = self._running.pop(result.call)
+        if result.pending:
+            self._pending[result.call] = call
+        return call
 
     def _returned(self, call: ToolCalled, result: ToolReturned, now: float) -> str | None:
         self._calls_since_compaction += 1

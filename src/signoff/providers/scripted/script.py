@@ -21,7 +21,8 @@ class Words:
 class Tool:
     name: str
     """NAMESPACE.NAME, for a tool that the Responses API offers in a namespace."""
-    arguments: Json
+    arguments: Json | str
+    """Text, for a custom tool of the Responses API, such as Codex's `exec`."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,10 @@ class Request:
         for name in ("bash", "Bash", "run_shell_command"):
             if name in self.tools:
                 return Tool(name, {"command": line, "description": "A scripted command"})
-        return Tool("exec_command", {"cmd": line, "yield_time_ms": 30_000})
+        arguments = {"cmd": line, "yield_time_ms": 30_000}
+        if "exec" in self.tools and "exec_command" not in self.tools:  # Codex in code mode
+            return Tool("exec", f"text(await tools.exec_command({json.dumps(arguments)}))")
+        return Tool("exec_command", arguments)
 
 
 Step = Words | Tool | Command | HttpError

@@ -43,6 +43,10 @@ def response_events(request: Request, step: Words | Tool) -> list[Json]:
         item |= {"type": "message", "role": "assistant", "content": [text]}
         begun = {**item, "content": []}
         delta = {"type": "response.output_text.delta", **place, "content_index": 0, "delta": step.text}
+    elif isinstance(step.arguments, str):
+        item |= {"type": "custom_tool_call", "call_id": _new_id("call"), "name": step.name, "input": step.arguments}
+        begun = {**item, "input": ""}
+        delta = {"type": "response.custom_tool_call_input.delta", **place, "delta": step.arguments}
     else:
         namespace, _, name = step.name.rpartition(".")
         item |= {"type": "function_call", "call_id": _new_id("call"), "name": name}

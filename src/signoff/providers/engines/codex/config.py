@@ -31,7 +31,7 @@ def own_files(setup: Setup, env: Mapping[str, str]) -> OwnFiles:
     return OwnFiles([home], settings, logins=store_paths(env, "codex"))
 
 
-def thread_parameters(setup: Setup, hidden_variables: list[str], *, own_sandbox: bool) -> Json:
+def thread_parameters(setup: Setup, hidden_variables: list[str], judges_settings: Json, *, own_sandbox: bool) -> Json:
     """The parameters that start or resume a thread.
 
     There is no `cwd`: with one, Codex writes the folder into the user's config.toml as trusted.
@@ -48,8 +48,7 @@ def thread_parameters(setup: Setup, hidden_variables: list[str], *, own_sandbox:
     if setup.research:
         config[f"mcp_servers.{RESEARCH}"] = _research_server(setup, hidden_variables)
     if setup.role == "judge":
-        features |= {"shell_tool": False, "multi_agent": False}
-        config["web_search"] = "disabled"
+        config |= judges_settings | {"features": features | judges_settings["features"]}
         return {**parameters, "sandbox": "read-only", "baseInstructions": "You review work. Use no tools."}
     if setup.sandbox.confines:
         # Its own sandbox cannot always nest in ours. Under "never", it would refuse even `rm -f`.

@@ -10,6 +10,7 @@ from signoff.providers.engines import EngineSpec
 from signoff.providers.engines.base import PROVIDER, RESEARCH, RESEARCH_TIMEOUT, Engine, EngineError, Json, Setup
 from signoff.providers.engines.codex import config as codex_config
 from signoff.providers.engines.codex import sign_in as codex_sign_in
+from signoff.providers.engines.codex.judge import settings_without_tools
 from signoff.providers.engines.codex.turn import CodexTurnReader
 from signoff.providers.engines.jsonrpc import Connection
 from signoff.providers.engines.sign_in import SignIn
@@ -24,6 +25,7 @@ class Codex(Engine):
         super().__init__(spec, setup)
         self._rpc: Connection | None = None
         self._config: Json = {}
+        self._judges_settings: Json = {}
         self._thread = self._turn_id = ""
         self._turn: CodexTurnReader | None = None
         self._totals: dict[str, Json] = {}
@@ -52,6 +54,8 @@ class Codex(Engine):
             key for key in (env.get(provider.get("env_key") or ""), provider.get("experimental_bearer_token")) if key
         ]
         self.model = self.setup.model or self._config.get("model") or await self._default_model()
+        if self.setup.role == "judge":
+            self._judges_settings = await asyncio.to_thread(settings_without_tools, self.setup, self._config)
         self.has_own_sandbox = not self.setup.sandbox.confines and await self._own_sandbox_works(env)
 
     def _provider(self) -> Json:
@@ -83,7 +87,10 @@ class Codex(Engine):
         lacks_a_login = account["requiresOpenaiAuth"] and (
             not account["account"] or not self._sign_in.variables.isdisjoint(codex_sign_in.OPENAI_KEYS)
         )
-        return codex_sign_in.needed(self.setup, self._config, lacks_a_login=lacks_a_login)
+        needed = codex_sign_in.needed(self.setup, self._config, lacks_a_login=lacks_a_login)
+        if lacks_a_login and not needed.variables:
+            codex_sign_in.refuse_a_hidden_keyring(self.setup, self._config)
+        return needed
 
     async def _catalogue(self) -> list[Json]:
         return list((await self._call("model/list", limit=1000))["data"])
@@ -100,7 +107,9 @@ class Codex(Engine):
     def _thread_parameters(self) -> Json:
         hidden = [*self._sign_in.variables, *filter(None, [self._provider().get("env_key")])]
         hidden += (self._config.get("shell_environment_policy") or {}).get("exclude") or []
-        parameters = codex_config.thread_parameters(self.setup, hidden, own_sandbox=self.has_own_sandbox)
+        parameters = codex_config.thread_parameters(
+            self.setup, hidden, self._judges_settings, own_sandbox=self.has_own_sandbox
+        )
         return {"model": self.model, **parameters}
 
     async def new_session(self) -> str:

@@ -2,7 +2,7 @@
 
 import tomllib
 
-from signoff.providers.engines.base import Json, Setup
+from signoff.providers.engines.base import EngineError, Json, Setup
 from signoff.providers.engines.codex.config import codex_home
 from signoff.providers.engines.sign_in import SignIn, by_cloud, by_variables
 
@@ -34,3 +34,16 @@ def needed(setup: Setup, config: Json, *, lacks_a_login: bool) -> SignIn:
     if lacks_a_login:
         names += OPENAI_KEYS
     return by_variables(names, setup.environment) | (by_cloud(name, setup.environment) or SignIn())
+
+
+def refuse_a_hidden_keyring(setup: Setup, config: Json) -> None:
+    """Raise EngineError if Codex, which has found no login, looks for it where the sandbox does not let it."""
+    if setup.provider or not setup.sandbox.confines:
+        return
+    if config.get("cli_auth_credentials_store") in ("keyring", "auto"):
+        file = codex_home(setup.environment.variables) / "config.toml"
+        raise EngineError(
+            "Codex finds no login. It is set to keep that in the system's keyring, which the sandbox hides, since "
+            f'the agent could read all your other passwords there. Set cli_auth_credentials_store = "file" in {file}, '
+            "and run `codex login` again."
+        )

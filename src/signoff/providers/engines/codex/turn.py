@@ -2,7 +2,9 @@
 
 import json
 import re
+import shlex
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 
 from signoff.core.events import (
@@ -14,8 +16,9 @@ from signoff.core.events import (
     ToolReturned,
     TurnEnded,
 )
-from signoff.core.text import clip
+from signoff.core.text import clip, digest
 from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json
+from signoff.providers.engines.codex import code_mode
 from signoff.providers.failures import ending_for, waiting_after
 
 _TOOL_ITEMS = ("commandExecution", "fileChange", "mcpToolCall")
@@ -29,6 +32,9 @@ _LIMITS = (
 )
 # The header of a command's result changes with every call, even when the result does not.
 _HEADER = re.compile(r"\A(?:(?:Chunk ID|Wall time|Original token count|Process|Exit code)\b.*\n)+Output:\n")
+_TIME_SLEPT = re.compile(r"\AWall time.*\n")
+_SUB_AGENTS_ARE_BUSY = re.compile(r'\A\{.*"timed_out": ?true\}\Z')
+_IN_A_SHELL = re.compile(r"\S*sh -l?c ")
 
 
 class CodexTurnReader:
@@ -42,6 +48,7 @@ class CodexTurnReader:
         self._resets_at: float | None = None
         self.id = self._sub_agent = ""
         self._unfinished: set[str] = set()
+        self._scripts_by_agent: defaultdict[str, code_mode.Scripts] = defaultdict(code_mode.Scripts)
 
     @property
     def left_running(self) -> bool:
@@ -75,32 +82,70 @@ class CodexTurnReader:
         elif method.lower().endswith("delta"):
             yield None
 
+    @property
+    def _scripts(self) -> code_mode.Scripts:
+        return self._scripts_by_agent[self._sub_agent]
+
     def _raw(self, item: Json) -> Iterator[EngineEvent]:
         if item["type"] in ("function_call", "custom_tool_call"):
-            yield from self._call(
-                item["call_id"], item["name"], _command_in(item.get("arguments") or item.get("input") or "")
-            )
-        elif item["type"].endswith("_call_output"):
-            output = item["output"]
-            if not isinstance(output, str):
-                output = json.dumps(output, ensure_ascii=False)
-            header = found[0] if (found := _HEADER.match(output)) else ""
-            pending = "Process running" in header
-            if header:
-                ok = pending or bool(re.search(r"code:? 0\n", header))
-            else:
-                ok = not re.match(r".{0,40}(failed|unsupported|rejected)", output)
-            yield from self._return(item["call_id"], output.removeprefix(header), ok=ok, pending=pending)
+            yield from self._raw_call(item)
+        elif item["type"].endswith("_call_output") and item["call_id"] not in self._scripts.calls:
+            yield from self._raw_output(item["call_id"], _text_of(item["output"]))
+        elif item["type"].endswith("_call_output") and not item.get("name"):  # with a name, it is a script's note
+            yield from self._script_output(item["call_id"], _text_of(item["output"]))
+
+    def _raw_call(self, item: Json) -> Iterator[EngineEvent]:
+        call, tool = item["call_id"], item["name"]
+        arguments = item.get("arguments") or item.get("input") or ""
+        if tool not in code_mode.TOOLS or item.get("namespace") not in (None, "functions"):
+            yield from self._call(call, tool, _command_in(arguments))
+        elif not self._scripts.begin(call, tool, arguments).expects_items:
+            yield from self._call(call, tool, arguments)
+
+    def _raw_output(self, call: str, output: str) -> Iterator[EngineEvent]:
+        header = found[0] if (found := _HEADER.match(output)) else ""
+        pending = "Process running" in header or bool(_SUB_AGENTS_ARE_BUSY.search(output))
+        if header:
+            ok = pending or bool(re.search(r"code:? 0\n", header))
+        else:
+            ok = not re.match(r".{0,40}(failed|unsupported|rejected)", output)
+        yield from self._return(call, _TIME_SLEPT.sub("", output.removeprefix(header)), ok=ok, pending=pending)
+
+    def _script_output(self, call: str, output: str) -> Iterator[EngineEvent]:
+        """A script's items stand for it. It is reported itself only if it has none, as when it is refused."""
+        scripts = self._scripts
+        script = scripts.calls.pop(call)
+        result = code_mode.result_of(output)
+        for item in sorted(scripts.running):
+            yield from self._return(item, "", ok=True, pending=True)
+        if not script.has_items and not result.is_running:
+            yield from self._call(call, script.tool, script.input)
+        only_waited = result.ok and script.looks_in and (script.has_items or bool(self._unfinished))
+        yield from self._return(call, result.output, ok=result.ok, pending=result.is_running or only_waited)
+
+    def _tool_item(self, item: Json, *, finished: bool) -> Iterator[EngineEvent]:
+        call = item["id"]
+        scripts = self._scripts
+        tool = item.get("tool") or item["type"]
+        what = _without_shell(item.get("command") or "")
+        what = what or json.dumps(item.get("changes") or item.get("arguments"), ensure_ascii=False)
+        if call not in self._called:  # it had no raw call, so a script has made it
+            scripts.begin_item(call)
+        yield from self._call(call, tool, what)
+        if not finished:
+            self._unfinished.add(call)
+            return
+        self._unfinished.discard(call)
+        is_a_poll = False
+        if call in scripts.running:
+            is_a_poll = scripts.end_item(call, f"{tool} {what}")
+            self._open.add(call)  # it may have been reported as pending
+        result = item.get("aggregatedOutput") or item.get("error") or item.get("result") or ""
+        yield from self._return(call, str(result), ok=item["status"] == "completed", pending=is_a_poll)
 
     def _item(self, item: Json, *, finished: bool, own: bool) -> Iterator[EngineEvent | None]:
         if item["type"] in _TOOL_ITEMS:
-            what = item.get("command") or json.dumps(item.get("changes") or item.get("arguments"), ensure_ascii=False)
-            yield from self._call(item["id"], item.get("tool") or item["type"], what)
-            self._unfinished.add(item["id"])
-            if finished:
-                self._unfinished.remove(item["id"])
-                result = item.get("aggregatedOutput") or item.get("error") or item.get("result") or ""
-                yield from self._return(item["id"], str(result), ok=item["status"] == "completed")
+            yield from self._tool_item(item, finished=finished)
         elif finished and own and item["type"] == "agentMessage" and item["text"].strip():
             yield AgentSaid(text=item["text"])
         elif finished and item["type"] == "contextCompaction":
@@ -144,6 +189,27 @@ class CodexTurnReader:
 def _command_in(arguments: str) -> str:
     try:
         parsed = json.loads(arguments)
+        if parsed.keys() == {"duration_ms"}:  # Codex's tool for a pause
+            return f"sleep {parsed['duration_ms'] / 1000:g}"
         return str(parsed.get("cmd") or parsed.get("command") or arguments)
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, TypeError):
         return arguments
+
+
+def _without_shell(command: str) -> str:
+    """The command as the model wrote it, which an item gives as `/bin/bash -c COMMAND`."""
+    if not _IN_A_SHELL.match(command):
+        return command
+    try:
+        _, _, written = shlex.split(command)
+    except ValueError:
+        return command
+    return written
+
+
+def _text_of(output: str | list[Json] | Json) -> str:
+    if isinstance(output, str):
+        return output
+    if isinstance(output, list):
+        return "".join(part.get("text") or f"[{part.get('type')} {digest(part)}]" for part in output)
+    return json.dumps(output, ensure_ascii=False)
