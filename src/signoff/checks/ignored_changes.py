@@ -204,7 +204,7 @@ def _is_the_same(file: Path, original: Path) -> bool:
 def _reverts(files: IgnoredFiles) -> tuple[Edits, Reverts]:
     changes = _find_changes(files)
     history = files.workspace.history
-    if not files.launcher.sandbox.confines:
+    if not files.launcher.sandbox.mounts:
         return changes.small, changes.other | changes.in_packages
     folders = {*files.workspace.scan.kept_folders, *history.manifest(files.state.work.start).ignored_folders}
     reverts = {name: file for name, file in changes.other.items() if folders.isdisjoint(folders_above(name))}

@@ -33,7 +33,7 @@ class OfflineRuns:
         self._state = state
         self._launcher = launcher
         self._junit = junit
-        self.is_possible = launcher.sandbox.confines
+        self.is_possible = launcher.sandbox.mounts
         self.at_once = 1
         copies = [trial_copy]
         if launcher.sandbox.has_overlays and len(workspace.scan.files) <= _MOST_FILES:

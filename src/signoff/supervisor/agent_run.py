@@ -87,7 +87,7 @@ def _announce(session: Session, run: Run, agent: Agent, engine: Engine) -> Model
             model=engine.model,
             backup=settings.model_backup,
             judge=model.name if model else None,
-            sandbox="bubblewrap" if sandbox.confines else "none",
+            sandbox=sandbox.name if sandbox.confines else "none",
             research=settings.research,
         )
     )
@@ -96,4 +96,6 @@ def _announce(session: Session, run: Run, agent: Agent, engine: Engine) -> Model
         if settings.hidden or settings.examine:
             notice += " An agent that looks for the hidden tests can read them."
         run.log.notice(notice)
+    elif (settings.hidden or settings.examine) and not sandbox.mounts:
+        run.log.notice(f"{sandbox.why_no_mounts}, so an agent that looks can find traces of the hidden tests.")
     return model

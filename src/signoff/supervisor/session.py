@@ -94,12 +94,12 @@ class Session:
         job = self.job
         if job.settings.in_place or job.remote:  # a clone is the run's own already
             return False
-        weakness = sandbox_for(job.settings, job.home).weakness
-        if not weakness and not job.settings.allow_git:
+        if why_no_mounts := sandbox_for(job.settings, job.home).why_no_mounts:
+            why = f"no copy can be mounted, as {why_no_mounts}"
+        elif job.settings.allow_git:
+            why = "the agent's commits are to reach your repository"
+        else:
             return True
-        why = (
-            f"no copy can be mounted, as {weakness}" if weakness else "the agent's commits are to reach your repository"
-        )
         self.log.notice(f"This run works in your folder itself, since {why}. Leave the folder alone until it ends.")
         return False
 

@@ -60,7 +60,7 @@ class Copy:
 
     def fits(self, sandbox: Sandbox) -> bool:
         """Whether the copy was made for what this sandbox can mount."""
-        abilities = (sandbox.confines, sandbox.has_overlays)
+        abilities = (sandbox.mounts, sandbox.has_overlays)
         return bool(self.layout.made_at) and (self.layout.mounted, self.layout.has_overlays) == abilities
 
     @property
@@ -79,7 +79,7 @@ class Copy:
         for folder in (self.folder, self.layers):
             remove_folder(folder)
         self.folder.mkdir(parents=True)
-        self.layout = Layout(mounted=sandbox.confines, has_overlays=sandbox.has_overlays, read_at=self._now())
+        self.layout = Layout(mounted=sandbox.mounts, has_overlays=sandbox.has_overlays, read_at=self._now())
         scan = Scanner(source.folder, rules, skip=self._home.folders).scan()
         for name in scan.folders:
             (self.folder / name).mkdir(parents=True, exist_ok=True)
@@ -89,7 +89,7 @@ class Copy:
         self._freeze_repositories(scan)
         for name, mode in scan.folder_modes.items():
             (self.folder / name).chmod(mode)
-        if not sandbox.confines:
+        if not sandbox.mounts:
             relocate_environments(self.folder, source.folder)
         self._save(made_at=self._now(), unreadable=tuple(unreadable))
 

@@ -50,7 +50,7 @@ class CommandLauncher:
         self.environment = environment
         self.scratch = scratch
         self.sandbox = sandbox_for(settings, home)
-        if copy and not self.sandbox.confines:
+        if copy and not self.sandbox.mounts:
             self.environment = replace(environment, variables=variables_for(copy.folder, root, environment.variables))
             root, copy = copy.folder, None
         self.root = root
@@ -62,7 +62,7 @@ class CommandLauncher:
         self.credentials = Credentials()
         if self.sandbox.confines:
             self.credentials = find_credentials(environment.variables, root, settings.readable, scratch)
-        self.caches = Caches(environment.variables, scratch / "caches", has_overlays=self.sandbox.has_overlays)
+        self.caches = Caches(environment.variables, scratch / "caches", self.sandbox)
         # In a linked worktree or a subfolder, the repository is outside the workspace.
         self.repository = repository_path(root, "--git-common-dir")
 

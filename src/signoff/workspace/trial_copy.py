@@ -57,7 +57,7 @@ class TrialCopy:
         With `secret` or an offline policy, nothing that the command writes may last, not even in a package cache.
         """
         async with self._in_use:
-            if self._sandbox.confines:
+            if self._sandbox.mounts:
                 laid_out = self._mounted(base, edits, reverts or {}, policy, leaves_no_trace=secret or policy.offline)
             else:
                 laid_out = self._swapped(edits, reverts or {}, policy)

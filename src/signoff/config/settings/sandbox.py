@@ -12,7 +12,8 @@ class SandboxSettings(Record):
     sandbox: UsersOnly[bool] = Field(
         True,
         description=(
-            "Confine the agent and the checks with bubblewrap. Without it, only the engine's own sandbox is left."
+            "Confine the agent and the checks with bubblewrap, or with Seatbelt on macOS. "
+            "Without it, only the engine's own sandbox is left."
         ),
     )
     in_place: UsersOnly[bool] = Field(False, description="Work in the folder itself, and not on a copy of it.")

@@ -116,7 +116,8 @@ def with_own_files(setup: Setup, files: OwnFiles, sign_in: SignIn) -> Policy:
         policy,
         writable=(*policy.writable, *created(files.data)),
         read_only=(*policy.read_only, *files.settings),
-        hidden=(*(path for path in policy.hidden if path not in shown), *created(files.throwaway)),
+        hidden=tuple(path for path in policy.hidden if path not in shown),
+        throwaway=tuple(created(files.throwaway)),
         stand_ins=tuple(files.stand_ins),
         wanted=(*policy.wanted, executable, executable.resolve()),
     )

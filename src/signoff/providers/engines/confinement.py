@@ -1,4 +1,4 @@
-"""What is said, and what is refused, where bubblewrap does not confine an agent."""
+"""What is said, and what is refused, where our sandbox does not confine an agent."""
 
 from signoff.core.errors import InputError
 from signoff.providers.engines import EngineSpec, engine_spec
@@ -24,7 +24,7 @@ def refuse_unconfined(engine: str, *, wants_sandbox: bool) -> None:
 
 
 def weaker_protection(spec: EngineSpec, weakness: str, *, has_own_sandbox: bool) -> str:
-    """The warning for an agent that runs without bubblewrap."""
+    """The warning for an agent that runs without our sandbox."""
     if has_own_sandbox:
         agent = (
             f"{spec.title}'s own sandbox limits what the agent writes, "

@@ -97,7 +97,7 @@ def _git(root: Path) -> Diagnosis:
 
 def _sandbox(launcher: Launcher, settings: Settings, engine: Engine | None) -> Diagnosis:
     if not (weakness := launcher.sandbox.weakness):
-        return Diagnosis("sandbox", "ok", "bubblewrap works")
+        return Diagnosis("sandbox", "ok", f"{launcher.sandbox.name} works")
     if not settings.sandbox:
         return Diagnosis("sandbox", "weak", weakness, "Remove --no-sandbox, or the setting `sandbox`.")
     remedy = _sandbox_remedy()
@@ -115,7 +115,9 @@ def _sandbox(launcher: Launcher, settings: Settings, engine: Engine | None) -> D
 def _sandbox_remedy() -> str:
     if sys.platform != "linux":
         sandboxed = " or ".join(spec.name for spec in engine_specs() if spec.offers_sandbox)
-        return f"bubblewrap is for Linux alone. Prefer --engine {sandboxed}, which has a sandbox of its own."
+        if sys.platform == "darwin":
+            return f"Seatbelt cannot start inside another sandbox. Start Signoff outside, or try --engine {sandboxed}."
+        return f"Signoff has no sandbox for this system. Prefer --engine {sandboxed}, which has one of its own."
     return _BUBBLEWRAP_REMEDY
 
 

@@ -46,8 +46,8 @@ def propose(root: Path, flags: Flags, goal: str | None, *, yes: bool) -> None:
 
 async def _show_checks(home: Home, root: Path, settings: Settings, proposal: str) -> None:
     out = console(stderr=True)
-    if weakness := Sandbox(wanted=settings.sandbox).weakness:
-        out.print(styled((f"A model wrote these checks, and {weakness}, so they were not tried.", "yellow")))
+    if why := Sandbox(wanted=settings.sandbox).why_no_mounts:
+        out.print(styled((f"A model wrote these checks, and {why}, so they were not tried.", "yellow")))
         return
     async for result in try_checks(home, root, settings, parse_protocol(proposal)):
         out.print(

@@ -126,7 +126,7 @@ def _home_with_room(policy: Policy, env: Mapping[str, str]) -> Mounts:
 def _covers(policy: Policy) -> Mounts:
     """A hidden file looks empty. /dev/null would not do, since a device that is mounted this way cannot be opened."""
     mounts: Mounts = {path: ["--ro-bind", str(copy), str(path)] for path, copy in policy.cleaned.items()}
-    for path in (path.resolve() for path in policy.hidden if path.exists()):
+    for path in (path.resolve() for path in (*policy.hidden, *policy.throwaway) if path.exists()):
         if path.is_dir():
             mounts[path] = ["--tmpfs", str(path)]
         else:
@@ -143,10 +143,7 @@ def _bind(option: str, path: Path, policy: Policy) -> Mounts:
     real = source.resolve()
     if source != path:
         return {path: [option, str(source), str(path)]} if real == source else {}
-    agents = {policy.workspace, *policy.writable}
-    if real != path and any(
-        part.is_symlink() and not agents.isdisjoint(part.parents) for part in (path, *path.parents)
-    ):
+    if real != path and policy.may_be_planted(path):
         return {}
     return {real: [option, str(real), str(real)]}
 

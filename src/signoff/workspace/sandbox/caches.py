@@ -7,6 +7,7 @@ from pathlib import Path
 
 from signoff.workspace.sandbox.overlays import can_be_a_lower
 from signoff.workspace.sandbox.policy import Policy, created, user_home, xdg_folder
+from signoff.workspace.sandbox.process import Sandbox
 from signoff.workspace.sandbox.view import Overlay, written_in
 
 # A package manager's folder below the home folder. `~/.cache` serves most of the others.
@@ -56,7 +57,7 @@ _UNMOVABLE = (".cargo/registry", ".cargo/git", ".m2/repository", ".gradle/caches
 
 
 def without_mounts(env: Mapping[str, str], folder: Path) -> tuple[dict[str, str], list[Path]]:
-    """For an engine's own sandbox: variables that move caches into `folder`, and the folders that it must write."""
+    """For a sandbox with no mounts: variables that move caches into `folder`, and the folders that it must write."""
     unmovable = [path for name in _UNMOVABLE if (path := user_home(env) / name).is_dir()]
     return {name: str(folder / name.lower()) for name in _MOVED_BY}, [*created([folder]), *unmovable]
 
@@ -64,16 +65,21 @@ def without_mounts(env: Mapping[str, str], folder: Path) -> tuple[dict[str, str]
 class Caches:
     """The agent and the checks each write to a layer of their own, so an edit in a cache helps no check pass."""
 
-    def __init__(self, env: Mapping[str, str], layers: Path, *, has_overlays: bool) -> None:
+    def __init__(self, env: Mapping[str, str], layers: Path, sandbox: Sandbox) -> None:
+        self._env = env
+        self._are_moved = sandbox.confines and not sandbox.mounts
         self._layers = layers
         self._folders = _folders(env)
-        self._overlaid = {folder for folder in self._folders if has_overlays and can_be_a_lower(folder, layers)}
+        self._overlaid = {folder for folder in self._folders if sandbox.has_overlays and can_be_a_lower(folder, layers)}
         cache = xdg_folder(env, "CACHE", ".cache").resolve()
         self._poetry = cache / "pypoetry/virtualenvs"
         self._installations = (self._poetry, cache / "ms-playwright", user_home(env).resolve() / _BY_TOOL["uv"])
 
     def add_to(self, policy: Policy, layer: str) -> Policy:
         """Open the caches to a process. Its writes go to the named layer, which one process may use at a time."""
+        if self._are_moved:
+            variables, folders = without_mounts(self._env, self._layers / "moved" / layer)
+            return replace(policy, writable=(*policy.writable, *folders), variables=variables)
         replaced: dict[Path, Overlay | Path] = {}
         kept: list[Path] = []
         for folder in self._folders:

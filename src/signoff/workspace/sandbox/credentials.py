@@ -15,6 +15,7 @@ from signoff.core.text import digest, some
 from signoff.workspace.sandbox.policy import user_home, xdg_folder
 
 # A place starts with `~`, with `/`, or with a variable. That is left out when it is not set, unless it is XDG's.
+# $SUPPORT is where macOS keeps the data of programs. Below it, `?` stands for a space.
 _STORES = {
     "ssh": "~/.ssh",
     "gpg": "~/.gnupg $GNUPGHOME",
@@ -48,6 +49,11 @@ _STORES = {
     "passwords": "~/.password-store $PASSWORD_STORE_DIR $XDG_DATA_HOME/gopass $XDG_DATA_HOME/kwalletd ~/.1password"
     " $XDG_CONFIG_HOME/op $XDG_CONFIG_HOME/1Password $XDG_CONFIG_HOME/Bitwarden $XDG_CONFIG_HOME/keepassxc"
     " $XDG_CONFIG_HOME/sops/age $SOPS_AGE_KEY_FILE",
+    "keychain": "~/Library/Keychains",
+    "macOS": "~/Library/Cookies ~/Library/Safari ~/Library/Thunderbird $SUPPORT/Firefox $SUPPORT/Google/Chrome"
+    " $SUPPORT/Chromium $SUPPORT/BraveSoftware $SUPPORT/Microsoft?Edge $SUPPORT/Vivaldi $SUPPORT/Arc $SUPPORT/Bitwarden"
+    " $SUPPORT/1Password $SUPPORT/pypoetry/auth.toml $SUPPORT/doctl $SUPPORT/com.vercel.cli $SUPPORT/glab-cli"
+    " $SUPPORT/sops/age ~/Library/Preferences/netlify ~/Library/Preferences/.wrangler/config ~/.orbstack/run",
     **ENGINE_LOGINS,
     "other agents": "~/.claude/.credentials.json $CLAUDE_CONFIG_DIR/.credentials.json ~/.gemini/oauth_creds.json"
     " ~/.qwen/oauth_creds.json",
@@ -154,6 +160,8 @@ def _expanded(place: str, env: Mapping[str, str]) -> Iterator[Path]:
         yield Path(place)
     elif start == "~":
         yield user_home(env) / rest
+    elif start == "$SUPPORT":
+        yield user_home(env) / "Library/Application Support" / rest.replace("?", " ")
     elif start in _XDG:  # not every tool obeys the variable
         yield user_home(env) / _XDG[start] / rest
         yield xdg_folder(env, start.split("_")[1], _XDG[start]) / rest

@@ -15,11 +15,13 @@ class Policy:
 
     workspace: Path
     temp: Path
-    """A private folder, which the process sees as /tmp."""
+    """A private folder, which the process sees as /tmp where it can be mounted."""
     writable: tuple[Path, ...] = ()
     read_only: tuple[Path, ...] = ()
     """Exceptions within what is writable or hidden."""
     hidden: tuple[Path, ...] = ()
+    throwaway: tuple[Path, ...] = ()
+    """Folders within what is writable that seem empty, and keep nothing. That takes a mount."""
     cleaned: Mapping[Path, Path] = field(default_factory=dict)
     """Files in whose place another is shown, read-only."""
     wanted: tuple[Path, ...] = ()
@@ -29,11 +31,18 @@ class Policy:
     frozen: bool = False
     """The workspace itself is read-only."""
     offline: bool = False
-    """It has a loopback of its own and no other network, and cannot reach the sockets of the machine's services."""
+    """It has no network but, where that can be, a loopback of its own. The machine's services are out of reach."""
     view: View | None = None
     """What is seen at `workspace`, if that is not the folder itself."""
     replaced: Mapping[Path, Overlay | Path] = field(default_factory=dict)
     """Folders that can be written, while what is written goes elsewhere."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """They send a process to other folders, where those cannot be mounted in the place of the usual ones."""
+
+    def may_be_planted(self, path: Path) -> bool:
+        """Whether the path leads through a link in a folder that the process can write."""
+        agents = {self.workspace, *self.writable}
+        return any(part.is_symlink() and not agents.isdisjoint(part.parents) for part in (path, *path.parents))
 
     def behind(self, path: Path) -> Path:
         """The real place of what the process sees at `path`."""

@@ -11,22 +11,27 @@ from pathlib import Path
 import psutil
 
 from signoff.core.errors import SignoffError
-from signoff.workspace.sandbox import bubblewrap
+from signoff.workspace.sandbox import bubblewrap, seatbelt
 from signoff.workspace.sandbox.policy import Policy
 
 PIPE = asyncio.subprocess.PIPE
 DEVNULL = asyncio.subprocess.DEVNULL
 STDOUT = asyncio.subprocess.STDOUT
+ON_MACOS = sys.platform == "darwin"
 _LONGEST_LINE = 64 * 1024 * 1024
 
 
 class Sandbox:
-    """Bubblewrap where it works and is wanted. Otherwise nothing is confined, and processes are only tracked."""
+    """Bubblewrap, or Seatbelt on macOS, where it works and is wanted. Otherwise processes are only tracked."""
 
     def __init__(self, *, wanted: bool, layers: Path | None = None) -> None:
         """Overlays can be used if a folder is named in which, or below which, their upper layers will be."""
-        self.weakness = bubblewrap.why_unusable() if wanted else "bubblewrap is switched off"
-        self._overlay_method = bubblewrap.overlay_method(layers) if layers and self.confines else None
+        self.name = "Seatbelt" if ON_MACOS else "bubblewrap"
+        why_unusable = seatbelt.why_unusable if ON_MACOS else bubblewrap.why_unusable
+        self.weakness = why_unusable() if wanted else f"{self.name} is switched off"
+        """Why nothing is confined."""
+        self.why_no_mounts = self.weakness or ("Seatbelt has no mounts" if ON_MACOS else None)
+        self._overlay_method = bubblewrap.overlay_method(layers) if layers and self.mounts else None
 
     @property
     def has_overlays(self) -> bool:
@@ -34,10 +39,16 @@ class Sandbox:
 
     @property
     def confines(self) -> bool:
+        """Whether a policy's limits on reading and writing hold."""
         return self.weakness is None
 
+    @property
+    def mounts(self) -> bool:
+        """Whether one folder can also be shown in the place of another, as a copy at the project's own path is."""
+        return self.why_no_mounts is None
+
     def temp_as_seen(self, policy: Policy) -> Path:
-        return bubblewrap.TMP if self.confines else policy.temp
+        return bubblewrap.TMP if self.mounts else policy.temp
 
     async def spawn(
         self, command: Sequence[str], policy: Policy, env: Mapping[str, str], *, stdin: int, stderr: int
@@ -47,15 +58,16 @@ class Sandbox:
         Call it on the main thread: bubblewrap dies with the thread that started it.
         """
         policy.temp.mkdir(parents=True, exist_ok=True)
-        if self.confines:
+        env = {**env, **policy.variables, "PWD": str(policy.workspace)}  # opencode believes $PWD over its real folder
+        if self.mounts:
             wrapper = bubblewrap.command(policy, env, self._overlay_method)
-            temp = str(bubblewrap.TMP)
+            env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(bubblewrap.TMP))
         else:
             reaper = str(Path(__file__).with_name("reaper.py"))
             wrapper = [sys.executable, "-E", "-P", reaper, str(os.getpid())]
-            temp = None
-        # opencode believes $PWD over its real folder.
-        env = {**env, "PWD": str(policy.workspace), **(dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temp) if temp else {})}
+            if self.confines:  # the reaper stays outside, where the command cannot end it
+                wrapper += seatbelt.command(policy, env)
+                env |= seatbelt.variables(policy)
         starting = asyncio.create_task(
             asyncio.create_subprocess_exec(
                 *wrapper, *command, cwd=policy.workspace, env=env, limit=_LONGEST_LINE,
@@ -66,11 +78,11 @@ class Sandbox:
             process = await asyncio.shield(starting)
         except asyncio.CancelledError:
             with suppress(OSError):  # asyncio itself would kill only the first process
-                await ChildProcess(await starting, reaper_depth=int(self.confines)).stop()
+                await ChildProcess(await starting, reaper_depth=int(self.mounts)).stop()
             raise
         except OSError as error:
             raise SignoffError(f"{command[0]} could not be started: {error.strerror}.") from None
-        return ChildProcess(process, reaper_depth=int(self.confines))
+        return ChildProcess(process, reaper_depth=int(self.mounts))
 
 
 class ChildProcess:
