@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import tomllib
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from signoff.checks.runners.base import Launch, Variable
 from signoff.config.files import peek
+from signoff.workspace.sandbox.quoting import joined
 
 DETECTED_BY = "/pyproject.toml /setup.cfg /tox.ini /pytest.ini /conftest.py /manage.py test_*.py *_test.py __init__.py"
 _TEST_PLACES = ("", "tests/**/", "test/**/", "[!.]*/", "[!.]*/tests/", "src/*/tests/")
@@ -26,7 +26,7 @@ def interpreter(root: Path, needing: str = "") -> str:
             return program
     manifest = peek(root / "pyproject.toml")
     if _is_managed_by("uv", root, manifest):
-        return shlex.join(["uv", "run", *_uv_options(manifest, needing), "python"])
+        return joined(["uv", "run", *_uv_options(manifest, needing), "python"])
     if _is_managed_by("poetry", root, manifest):
         return "poetry run python"
     return "python" if shutil.which("python") else "python3"

@@ -1,6 +1,5 @@
 """Builds a command that runs given test files."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from signoff.checks.runners import pytest
 from signoff.checks.runners.invocations import invocations
 from signoff.checks.runners.registry import RUNNERS
 from signoff.checks.runners.suite import detect_suites
+from signoff.workspace.sandbox.quoting import joined
 
 
 def command_for_files(paths: Sequence[str], checks: Iterable[str], root: Path, files: Path | None = None) -> str | None:
@@ -19,7 +19,7 @@ def command_for_files(paths: Sequence[str], checks: Iterable[str], root: Path, f
     for command in (*checks, *suites.values(), pytest.suite_command(root)):
         for found in invocations(command):
             if found.runner.select and _can_run_any(found.runner.suffixes, paths):
-                return f"{found.start} {shlex.join(found.runner.select(paths))}"
+                return f"{found.start} {joined(found.runner.select(paths))}"
     for runner in RUNNERS:
         # A runner with no suffixes starts other runners, so it may run any file.
         if runner.name in suites and (not runner.suffixes or _can_run_any(runner.suffixes, paths)):

@@ -1,7 +1,6 @@
 """Finds a project's own test command, and binds it to targets that only say that tests pass."""
 
 import re
-import shlex
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -10,6 +9,7 @@ from signoff.checks.runners import pytest, python
 from signoff.checks.runners.base import Project, Runner
 from signoff.checks.runners.registry import RUNNERS
 from signoff.core.protocol.model import Protocol, Target
+from signoff.workspace.sandbox.quoting import joined
 
 _TEST_COMMANDS = "|".join(re.escape(command) for runner in RUNNERS for command in runner.commands)
 _TESTS = rf"(?:tests?|test[ -]suite|specs|{_TEST_COMMANDS})"
@@ -69,7 +69,7 @@ def _bound(target: Target, suites: dict[str, str], root: Path) -> Target:
     if not runner:
         return target
     paths = _test_paths(target.text, root) if runner == "pytest" else []
-    return Target(text=target.text, check=" ".join([suites[runner], *map(shlex.quote, paths)]), bound=True)
+    return Target(text=target.text, check=f"{suites[runner]} {joined(paths)}".rstrip(), bound=True)
 
 
 def _is_named(runner: Runner, text: str) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,6 +9,7 @@ from signoff.checks.runners import python, reports
 from signoff.checks.runners.base import FilePatterns, Launch, Project, Runner, RunnerOutput, Variable
 from signoff.checks.runners.console import unnamed
 from signoff.core.findings import Case
+from signoff.workspace.sandbox.quoting import joined
 
 _TOTALS = re.compile(r"^Ran (\d+) tests? in [\d.]+s\s+(?:OK|FAILED)(?: \((.*)\))?$", re.MULTILINE)
 # The innermost frame of a traceback, and the error after it.
@@ -34,7 +34,7 @@ def _detect(project: Project) -> str | None:
         start = start.parent
     if start == root:
         return command
-    return f"{command} discover -s {shlex.quote(start.relative_to(root).as_posix())}"
+    return f"{command} discover -s {joined([start.relative_to(root).as_posix()])}"
 
 
 def _instrument(launch: Launch) -> list[Variable]:

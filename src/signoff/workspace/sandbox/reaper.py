@@ -13,6 +13,8 @@ from contextlib import suppress
 import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
+CMD_OPTIONS = ("/d", "/s", "/c")
+"""With /s, `cmd` takes away the outermost pair of quotes, and leaves all others."""
 
 
 def main(supervisor_pid: str, *command: str) -> int:
@@ -23,7 +25,7 @@ def main(supervisor_pid: str, *command: str) -> int:
     supervisor = psutil.Process(int(supervisor_pid))
     me = psutil.Process()
     try:
-        child = subprocess.Popen(command)
+        child = subprocess.Popen(windows_command_line(command) if sys.platform == "win32" else command)
     except OSError as error:
         print(f"{command[0]}: {error.strerror}", file=sys.stderr)
         return 127
@@ -39,6 +41,13 @@ def main(supervisor_pid: str, *command: str) -> int:
     if code is None:
         return 1
     return code if code >= 0 else 128 - code  # as a shell reports a signal
+
+
+def windows_command_line(command: tuple[str, ...]) -> str:
+    """Windows takes a command as one text. Most programs expect a backslash before a quote, but `cmd` does not."""
+    if command[1:-1] == CMD_OPTIONS:
+        return f'{subprocess.list2cmdline(command[:-1])} "{command[-1]}"'
+    return subprocess.list2cmdline(command)
 
 
 def _is_alive(process: psutil.Process) -> bool:

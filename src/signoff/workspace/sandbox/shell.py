@@ -10,6 +10,7 @@ from functools import cache
 from signoff.core.text import one_line
 from signoff.workspace.sandbox import pipe_rules
 from signoff.workspace.sandbox.pipelines import PipedCommands, find_pipelines
+from signoff.workspace.sandbox.reaper import CMD_OPTIONS
 
 _STOP_ON_FAILURE = 'signoff_status=$?; [ "$signoff_status" = 0 ] || exit "$signoff_status"'
 _OWN_PIPE_HANDLING = re.compile(r"PIPESTATUS|\+o pipefail")
@@ -51,7 +52,7 @@ signoff_pipe_status() {
 def in_shell(command: str) -> tuple[str, ...]:
     """The program and the arguments that run a command."""
     if os.name == "nt":
-        return (os.environ.get("COMSPEC", "cmd.exe"), "/d", "/c", " && ".join(command.splitlines()))
+        return in_cmd(command)
     bash = shutil.which("bash")
     shell, preamble, script = bash or "/bin/sh", "", command
     if re.search(r"(?<!\|)\|(?!\|)", command) and not _OWN_PIPE_HANDLING.search(command):
@@ -63,6 +64,12 @@ def in_shell(command: str) -> tuple[str, ...]:
     if "\n" in script:
         script = _strict(script, shell)
     return (shell, "-c", preamble + script)
+
+
+def in_cmd(command: str) -> tuple[str, ...]:
+    """The same for Windows. The reaper knows these options, and passes the text on as it is."""
+    lines = filter(str.strip, command.splitlines())
+    return (os.environ.get("COMSPEC", "cmd.exe"), *CMD_OPTIONS, " && ".join(lines))
 
 
 def _with_guarded_pipes(command: str) -> str | None:
