@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 UV := $(shell command -v uv || echo $(CURDIR)/.tools/uv/bin/uv)
+INSTALL_ENGINE := SIGNOFF_HOME=$(CURDIR)/.tools/signoff $(BIN)/signoff engines install
 
-.PHONY: check test coverage tools system scanners engines runners lint demo setup constraints clean
+.PHONY: check test coverage tools system scanners engines more-engines runners lint demo setup constraints clean
 
 # What to run after each edit. It needs no engine.
 check: lint
@@ -21,7 +22,7 @@ coverage: tools
 	$(BIN)/coverage report
 
 # The engines, scanners, test runners and servers that the tests and the benchmarks use.
-tools: engines scanners runners .tools/gitea/bin/gitea .tools/api.github.com.json
+tools: engines $(if $(filter --all,$(ARGS)),more-engines) scanners runners .tools/gitea/bin/gitea .tools/api.github.com.json
 
 system:
 	scripts/system-packages.sh go:golang cargo:cargo make:make git-lfs:git-lfs chromium:chromium pg_ctlcluster:postgresql
@@ -30,7 +31,16 @@ scanners: setup
 	SIGNOFF_HOME=$(CURDIR)/.tools/signoff $(BIN)/signoff scan --install
 
 engines: setup system
-	SIGNOFF_HOME=$(CURDIR)/.tools/signoff $(BIN)/signoff engines install
+	$(INSTALL_ENGINE)
+	$(INSTALL_ENGINE) claude
+	$(INSTALL_ENGINE) gemini
+
+# Only the tests of --all use these.
+more-engines: setup system .tools/node22/bin/node
+	for name in copilot qwen kimi; do PATH="$(CURDIR)/.tools/node22/bin:$$PATH" $(INSTALL_ENGINE) $$name || exit; done
+
+.tools/node22/bin/node:
+	scripts/conda-package.sh $(CURDIR)/.tools/node22 nodejs=22
 
 # These stay out of .venv, whose programs are on the PATH of every test.
 runners: setup system

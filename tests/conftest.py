@@ -21,8 +21,8 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     def is_left_out(item):
-        mark = item.get_closest_marker("thorough")
-        return bool(mark) and all(part in item.name for part in mark.args) and not config.getoption("--all")
+        is_thorough = any(all(part in item.name for part in mark.args) for mark in item.iter_markers("thorough"))
+        return is_thorough and not config.getoption("--all")
 
     config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
     kept = (item for item in items if not is_left_out(item))

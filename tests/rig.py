@@ -24,6 +24,7 @@ REPOSITORY = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 ENGINES = REPOSITORY / ".tools/signoff/engines"
 ENGINE_BINS = [ENGINES / name / "node_modules/.bin" for name in ("opencode", "codex")]
+NEWER_NODE = REPOSITORY / ".tools/node22/bin"
 MODELS = ["agent", "spare", "judge"]
 TOOLS = ("node", "git", "rg", "bwrap", "go", "cargo")
 JUDGE_KEY = "made-up-judge-key-7d41"
@@ -127,6 +128,8 @@ class Rig:
         self.engine = engine
         self.env |= sign_in(engine, self.home, self.url, MODELS)
         self.env["PATH"] = f"{folder}{os.pathsep}{self.env['PATH']}"
+        if engine in ("qwen", "kimi"):
+            self.env["PATH"] = f"{NEWER_NODE}{os.pathsep}{self.env['PATH']}"
 
     def lighten_opencode(self):
         """Half of its start goes on a catalogue of outside models, a file index and optimising its own code."""

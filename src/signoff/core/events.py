@@ -159,7 +159,7 @@ class ToolCalled(Record):
 
     @property
     def is_a_command(self) -> bool:
-        return self.tool in ("bash", "exec_command", "shell_command", "commandExecution")
+        return self.tool in ("bash", "powershell", "execute", "exec_command", "shell_command", "commandExecution")
 
 
 class ToolReturned(Record):
@@ -186,6 +186,8 @@ class TokensUsed(Record):
     output: int
     cost: float | None = None
     """US dollars. None when the model has no known price."""
+    counted: bool = True
+    """False if the engine did not say how many tokens it used. The counts are then 0."""
     context: int | None = None
     window: int | None = None
 

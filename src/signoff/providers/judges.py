@@ -16,7 +16,7 @@ from signoff.providers.models.session import SessionModel
 
 def endpoint_model(settings: Settings, key: str | None, record: Recorder) -> Model | None:
     """The judge at an address of its own, or None where it is a session of the engine."""
-    if not settings.judge_model or not (url := judge_address(settings)):
+    if settings.judge_engine or not settings.judge_model or not (url := judge_address(settings)):
         return None
     model = bare_model(settings.judge_model, url)
     if settings.judge_wire == "stateful":
@@ -29,17 +29,21 @@ def endpoint_model(settings: Settings, key: str | None, record: Recorder) -> Mod
 
 
 def engine_model(settings: Settings, launcher: Launcher, agents_model: str | None, record: Recorder) -> Model:
-    model = settings.judge_model or agents_model
-    name = f"{model or 'the default model'} in a separate, read-only {launcher.chosen[0]} session"
-    has_backup = _backup_name(settings) not in (None, model)
-    return SessionModel(name, partial(launcher.engine, "judge", model), settings, record, has_backup=has_backup)
+    """The judge as a session of an engine. In the agent's engine, its model is by default the agent's."""
+    judges_launcher = launcher.for_the_judge
+    model = settings.judge_model or (agents_model if judges_launcher is launcher else None)
+    name = f"{model or 'the default model'} in a separate, read-only {judges_launcher.chosen[0]} session"
+    has_backup = _backup_name(settings, launcher) not in (None, model)
+    return SessionModel(name, partial(judges_launcher.engine, "judge", model), settings, record, has_backup=has_backup)
 
 
-def _backup_name(settings: Settings) -> str | None:
+def _backup_name(settings: Settings, launcher: Launcher) -> str | None:
     """The judge's backup model. A judge that shares the agent's model shares its quota, and so its backup too."""
     if settings.judge_model_backup:
         return settings.judge_model_backup
-    return None if settings.judge_model else settings.model_backup
+    if settings.judge_model or launcher.for_the_judge is not launcher:
+        return None
+    return settings.model_backup
 
 
 def judge_with_retries(
@@ -56,7 +60,7 @@ def judge_with_retries(
     """
     endpoint = endpoint_model(settings, key, record)
     model = endpoint or engine_model(settings, launcher, agents_model, record)
-    if name := _backup_name(settings):
+    if name := _backup_name(settings, launcher):
         spare = settings.model_copy(update={"judge_model": name})
         backup = (endpoint and endpoint_model(spare, key, record)) or engine_model(spare, launcher, None, record)
         model = ModelWithBackup(model, backup, settings.backup_time, record)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from signoff.config.secrets import provider_key
 from signoff.config.settings import Settings
 from signoff.config.settings.values import EngineName
 from signoff.core.errors import InputError
-from signoff.providers.engines import engine_spec
+from signoff.providers.engines import engine_spec, engine_specs
 from signoff.providers.engines.base import PROVIDER, Engine, Provider, Role, Setup, with_own_files
 from signoff.providers.engines.locate import choose, preferred
 from signoff.workspace.launcher import CommandLauncher
@@ -30,6 +31,17 @@ def uses_the_gateway(settings: Settings, home: Home) -> bool:
     return settings.wire == "stateful" and not engine_spec(preferred(settings, home)).speaks_stateful_wire
 
 
+def refuse_unusable_provider(settings: Settings, engine: str) -> None:
+    """Raise InputError if the engine would ignore the provider that is set, and send the code to its own."""
+    spec = engine_spec(engine)
+    if not spec.takes_a_provider and (settings.provider_url or settings.wire == "stateful"):
+        setting = "--provider-url" if settings.provider_url else "--wire stateful"
+        able = " or ".join(other.name for other in engine_specs() if other.takes_a_provider)
+        raise InputError(
+            f"{spec.title} cannot use {setting}. Set the provider in its own settings, or pass --engine {able}."
+        )
+
+
 class Launcher(CommandLauncher):
     """Starts engines as well as commands."""
 
@@ -37,6 +49,17 @@ class Launcher(CommandLauncher):
     def chosen(self) -> tuple[EngineName, str]:
         """The engine and its program. A mode with no agent needs none."""
         return choose(self._settings, self.home)
+
+    @cached_property
+    def for_the_judge(self) -> "Launcher":
+        """The launcher of the judge's engine. Another engine than the agent's uses its own providers."""
+        if not self._settings.judge_engine or self._settings.judge_engine == preferred(self._settings, self.home):
+            return self
+        own = {"engine": self._settings.judge_engine, "provider_url": None, "wire": "http"}
+        launcher = copy(self)
+        launcher._settings = self._settings.model_copy(update=own)
+        launcher.chosen = choose(launcher._settings, self.home)
+        return launcher
 
     def _engine_access(self, role: Role, wanted: Iterable[Path]) -> tuple[Policy, Environment]:
         """The sandbox's policy and the variables for an engine in this role."""
@@ -73,6 +96,7 @@ class Launcher(CommandLauncher):
         self, role: Role, model: str | None, system: str | None = None, compactions: Path | None = None
     ) -> Engine:
         """Start an engine. The caller closes it."""
+        refuse_unusable_provider(self._settings, self.chosen[0])
         through_gateway = uses_the_gateway(self._settings, self.home)
         if through_gateway and not model:
             raise InputError(NEEDS_A_MODEL)
@@ -95,6 +119,8 @@ class Launcher(CommandLauncher):
             research=research,
             backup=None if role == "judge" else self._settings.model_backup,
             may_be_unconfined=not self._settings.sandbox,
+            users_folders=tuple(map(Path, self._settings.writable)),
+            arguments=self._settings.arguments_of(name),
         )
         engine = engine_spec(name).create(setup)
         try:

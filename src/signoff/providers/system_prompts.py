@@ -7,17 +7,18 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from signoff.config import prompts as templates
-from signoff.config.engine_names import ENGINE_NAMES
 from signoff.config.files import read_text
 from signoff.config.home import Home
-from signoff.config.settings.agent import AgentSettings
+from signoff.config.settings import Settings
 from signoff.core.errors import InputError
 from signoff.providers.engines import EngineSpec, engine_spec, engine_specs
 from signoff.providers.engines.locate import find, preferred
 
 AUTO = "auto"
 _PRESETS = Path(templates.__file__).with_name("system")
-_RESERVED = (AUTO, "default", "none", *ENGINE_NAMES)
+_OWNERS = {spec.name: spec for spec in engine_specs() if spec.bundled_prompts or spec.borrows_prompts}
+"""The engines whose own prompts have a name. A user's prompt may be named after any other, as in qwen.md."""
+_RESERVED = (AUTO, "default", "none", *_OWNERS)
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class System:
 class Library:
     """Every system prompt: the engines' own, our presets and the user's files."""
 
-    def __init__(self, home: Home, settings: AgentSettings) -> None:
+    def __init__(self, home: Home, settings: Settings) -> None:
         self._home = home
         self._settings = settings
         self._bundled_by_engine: dict[str, list[Prompt]] = {}
@@ -121,7 +122,7 @@ class Library:
         return "default", "the engine's own"
 
     def _text(self, prompt: Prompt, engine: str, model: str) -> str | None:
-        if prompt.name not in ENGINE_NAMES or prompt.name == engine:
+        if prompt.name not in _OWNERS or prompt.name == engine:
             return prompt.read()
         owner = engine_spec(prompt.name)
         if not owner.bundled_prompts:
@@ -183,7 +184,7 @@ def _built_in() -> Iterator[Prompt]:
     """The prompts that are there whatever is installed."""
     yield Prompt("default", "engine", None, "Keep the engine's own prompt, whatever the model.")
     yield Prompt("none", "signoff", "", "No system prompt.")
-    for spec in engine_specs():
+    for spec in _OWNERS.values():
         if spec.bundled_prompts:
             elsewhere = "On another engine, the nearest of those below."
         else:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from signoff.config.prompts import render
-from signoff.config.settings.agent import AgentSettings
+from signoff.config.settings import Settings
 from signoff.core import events as e
 from signoff.core.cut_prompts import CutPrompts
 from signoff.core.decide import TakeTurn, over_budget, plan_has_failed
@@ -30,7 +30,7 @@ INTERRUPT_TIMEOUT = 10
 
 
 class Agent:
-    def __init__(self, log: RunLog, settings: AgentSettings, launcher: Launcher, checkpoints: Checkpoints) -> None:
+    def __init__(self, log: RunLog, settings: Settings, launcher: Launcher, checkpoints: Checkpoints) -> None:
         self._log = log
         self._state = log.state
         self._settings = settings
@@ -57,7 +57,8 @@ class Agent:
         # An engine takes its system prompt at its start, but only a running one can name its default model.
         while engine.setup.system != (text := self._system(model_role).text):
             engine = await self._start(role, text)
-        engine.model = self._models[model_role]
+        if not await engine.use_model(self._models[model_role]):
+            self._in_session = False
         return engine
 
     def announce_system(self, model_role: ModelRole = "main") -> None:

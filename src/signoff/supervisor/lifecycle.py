@@ -28,7 +28,7 @@ from signoff.workspace.history import History
 from signoff.workspace.lock import claim
 from signoff.workspace.unseen import unseen_patterns
 
-_DECIDE_THE_REVIEW = ("judge", "judge_url", "judge_model", *ReviewSettings.model_fields)
+_DECIDE_THE_REVIEW = ("judge", "judge_engine", "judge_url", "judge_model", *ReviewSettings.model_fields)
 
 Mode = Callable[[Session], Coroutine[Any, Any, Stop]]
 _INBOX_INTERVAL = 0.25

@@ -25,7 +25,7 @@ from signoff.core.redact import Redactor
 from signoff.core.text import one_line
 from signoff.providers.engines.confinement import refuse_unconfined
 from signoff.providers.engines.locate import preferred
-from signoff.providers.launcher import NEEDS_A_MODEL, uses_the_gateway
+from signoff.providers.launcher import NEEDS_A_MODEL, refuse_unusable_provider, uses_the_gateway
 from signoff.providers.system_prompts import Library
 from signoff.store.log import RunRow, Store
 from signoff.workspace.sandbox.credentials import checked_readable
@@ -146,6 +146,8 @@ def prepare_run(
 ) -> Job:
     settings, warnings = load_settings(home, root, flags)
     refuse_unconfined(preferred(settings, home), wants_sandbox=settings.sandbox)
+    for engine in [entrant.partition(":")[0] for entrant in settings.entrants] or [preferred(settings, home)]:
+        refuse_unusable_provider(settings, engine)
     if uses_the_gateway(settings, home) and not (settings.model or settings.entrants):
         raise InputError(NEEDS_A_MODEL)
     if settings.priority and not (uses_the_gateway(settings, home) or settings.judge_wire == "stateful"):
@@ -234,6 +236,8 @@ def on_a_clone(job: Job, remote: Remote, run: str) -> Job:
 
 
 def check_endpoints(settings: Settings) -> None:
+    if settings.judge and settings.judge_engine and (settings.judge_url or settings.judge_wire == "stateful"):
+        raise InputError("There are two judges: judge_engine names one, and judge_url or judge_wire another. Keep one.")
     if settings.judge and settings.judge_url and not settings.judge_model:
         raise InputError("The judge has an address but no model. Name one with --judge-model, or as judge_model.")
     if settings.provider_url and not settings.model:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from signoff.config.addresses import judge_address
 from signoff.config.settings import Settings
 from signoff.config.settings.workflows import ModeSettings
 from signoff.core import endings
@@ -52,6 +53,7 @@ async def compete(session: Session) -> Stop:
 def _labelled(entrants: Sequence[str], settings: Settings) -> Iterator[tuple[str, dict[str, Any]]]:
     """A backup model would compete under another's name."""
     seen = Counter[str]()
+    engines = [entrant.partition(":")[0] for entrant in entrants]
     for entrant in entrants:
         seen[entrant] += 1
         engine, _, model = entrant.partition(":")
@@ -60,8 +62,14 @@ def _labelled(entrants: Sequence[str], settings: Settings) -> Iterator[tuple[str
             "model": model or (settings.model if settings.provider_url or settings.wire == "stateful" else None),
             "model_backup": None,
         }
+        if len(set(engines)) > 1 and settings.judge_model and not _judge_is_placed(settings):
+            own["judge_engine"] = settings.engine or engines[0]  # a model's name means nothing to another vendor
         label = entrant if seen[entrant] == 1 else f"{entrant} ({seen[entrant]})"
         yield label, own
+
+
+def _judge_is_placed(settings: Settings) -> bool:
+    return bool(settings.judge_engine or settings.provider_url or judge_address(settings))
 
 
 async def _race(run: Run, children: Children, entrants: dict[str, dict[str, Any]]) -> ChildRun:

@@ -16,6 +16,7 @@ from signoff.checks import file_kinds
 from signoff.checks.observe import observe
 from signoff.checks.results import missing
 from signoff.checks.runners.suite import detect_suites
+from signoff.config.engine_names import executable_setting
 from signoff.config.files import read_text, remove_folder, write_text
 from signoff.core.errors import InputError
 from signoff.core.events import CheckStarted, Snapshot, TokensUsed
@@ -26,7 +27,7 @@ from signoff.supervisor.model_events import record_model_event
 from signoff.supervisor.run import Run
 
 _POLICY = re.compile(r"prompt|memory|lesson", re.IGNORECASE)
-_PASSED_ON = {"model", "provider_url", "max_turns", "silence", "research"}
+_PASSED_ON = {"model", "provider_url", "max_turns", "silence", "research", "acp_command"}
 
 
 class SuiteTask(Record):
@@ -135,7 +136,8 @@ class TaskSuite:
         store.mkdir(exist_ok=True)
         policy, sign_in = launcher.access_for_a_supervisor()
         policy = replace(policy, writable=(*policy.writable, store), read_only=(*policy.read_only, code.parent))
-        chosen = {"engine": engine, f"{engine}_executable": program, "sandbox": False, "home": store}
+        chosen = {"engine": engine, "sandbox": False, "home": store}
+        chosen[executable_setting(engine)] = program
         settings = chosen | self._run.settings.model_dump(mode="json", include=_PASSED_ON, exclude_none=True)
         variables = sign_in | {f"SIGNOFF_{name.upper()}": str(value) for name, value in settings.items()}
         words = [

@@ -60,7 +60,7 @@ def test_a_resumed_run_keeps_its_settings_and_finds_its_key_again(home, tmp_path
         ('max_time = "8"', "needs a unit"),
         ("max_time = 8", "needs a unit"),
         ("max_turns = 0", "max_turns is 0"),
-        ('engine = "vim"', "'opencode' or 'codex'"),
+        ('engine = "vim"', "'opencode', 'codex', 'claude'"),
         ('judge_url = "localhost:11434"', "http://"),
     ],
 )

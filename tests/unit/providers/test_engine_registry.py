@@ -49,9 +49,10 @@ SPEC = EngineSpec(
 )
 """
 WITH_PARROT = """\
-from signoff.config.engine_names import ENGINE_NAMES
+from signoff.config.engine_names import ENGINE_NAMES, KNOWN_PROGRAMS
 
 ENGINE_NAMES.append("parrot")
+KNOWN_PROGRAMS.append("parrot")
 
 from signoff.providers import engines
 

@@ -4,8 +4,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, PositiveInt, StringConstraints, create_model
 
-from signoff.config.engine_names import ENGINE_NAMES, executable_setting
-from signoff.config.settings.values import ANY_CASE, ANY_ENGINE, AS_TABLE, Address, ApiKey, EngineName, UsersOnly, Wire
+from signoff.config.engine_names import ENGINE_NAMES, KNOWN_PROGRAMS, OWN_COMMAND, executable_setting
+from signoff.config.settings.values import (
+    ANY_CASE,
+    ANY_ENGINE,
+    AS_TABLE,
+    Address,
+    ApiKey,
+    CommandLine,
+    EngineName,
+    UsersOnly,
+    Wire,
+    words_in,
+)
 from signoff.core.limits import AgentLimits, Percent
 from signoff.core.record import Record
 
@@ -14,7 +25,7 @@ if TYPE_CHECKING:
 else:  # each engine gets a setting NAME_executable
     _executables = {
         executable_setting(name): (UsersOnly[str | None], Field(None, description=f"The {name} program to start."))
-        for name in ENGINE_NAMES
+        for name in KNOWN_PROGRAMS
     }
     _WithExecutables = create_model("_WithExecutables", __base__=AgentLimits, **_executables)
 
@@ -24,6 +35,9 @@ class AgentSettings(_WithExecutables):
 
     engine: Annotated[EngineName, ANY_CASE] | None = Field(
         None, description=f"{ANY_ENGINE}. The default is the one on your PATH, {ENGINE_NAMES[0]} first."
+    )
+    acp_command: UsersOnly[CommandLine | None] = Field(
+        None, description="The command that starts an agent which speaks ACP. It implies the engine `acp`."
     )
     model: str | None = Field(None, description="The agent's model. The default is the engine's own.")
     provider_url: UsersOnly[Address | None] = Field(
@@ -50,8 +64,16 @@ class AgentSettings(_WithExecutables):
 
     def executable_of(self, engine: str) -> str | None:
         """The program that the user has set for this engine."""
+        if engine == OWN_COMMAND:
+            return words_in(self.acp_command)[0] if self.acp_command else None
         path: str | None = getattr(self, executable_setting(engine))
         return path
+
+    def arguments_of(self, engine: str) -> tuple[str, ...]:
+        """What the user has set to follow this engine's program."""
+        if engine == OWN_COMMAND and self.acp_command:
+            return tuple(words_in(self.acp_command)[1:])
+        return ()
 
 
 class WireSettings(Record):

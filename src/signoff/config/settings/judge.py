@@ -1,8 +1,10 @@
 """The settings of the judge."""
 
+from typing import Annotated
+
 from pydantic import Field, PositiveInt
 
-from signoff.config.settings.values import ApiKey, ChatAddress, UsersOnly
+from signoff.config.settings.values import ANY_CASE, ApiKey, ChatAddress, EngineName, UsersOnly
 from signoff.core.limits import JudgeLimits, Seconds
 
 
@@ -10,6 +12,10 @@ class JudgeSettings(JudgeLimits):
     """Which model judges the work, and how much it reads."""
 
     judge: bool = Field(True, description="Have a model judge the work. Without a judge, every target needs a check.")
+    judge_engine: Annotated[EngineName, ANY_CASE] | None = Field(
+        None,
+        description="The engine in which the judge has its session, on your login there. The default is the agent's.",
+    )
     judge_url: UsersOnly[ChatAddress | None] = Field(
         None,
         description="An OpenAI-compatible endpoint for the judge. The default is a separate session of the engine.",

@@ -1,5 +1,7 @@
 """The kinds of value that settings take, with the checks for each."""
 
+import os
+import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     EngineName = str
 else:
     EngineName = Literal[*ENGINE_NAMES]  # so that pydantic and typer refuse any other name
-ANY_ENGINE = " or ".join(ENGINE_NAMES)
+ANY_ENGINE = f"{', '.join(ENGINE_NAMES[:-1])} or {ENGINE_NAMES[-1]}"
 
 T = TypeVar("T")
 USERS_ONLY = object()
@@ -54,6 +56,17 @@ def _key(key: SecretStr) -> SecretStr:
     return SecretStr(value)
 
 
+def words_in(command: str) -> list[str]:
+    """Split a command line as a shell would. On Windows a backslash is part of a path."""
+    return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+
+
+def _command_line(command: str) -> str:
+    if not any(words_in(command)[:1]):
+        raise ValueError("a command starts with the name of a program")
+    return command
+
+
 def _pairs(value: object) -> object:
     """Read a table, which a variable gives as `name=value,name=value`."""
     if isinstance(value, str):
@@ -78,6 +91,7 @@ ChatAddress = Annotated[str, AfterValidator(_chat_address)]
 """It may be one of Azure's older addresses for Chat Completions, with its `api-version`."""
 Address = Annotated[ChatAddress, AfterValidator(azure.current_address)]
 ApiKey = Annotated[SecretStr, AfterValidator(_key)]
+CommandLine = Annotated[str, AfterValidator(_command_line)]
 Names = Annotated[tuple[str, ...], Listed]
 Globs = Annotated[Names, AfterValidator(_globs)]
 Wire = Annotated[Literal["http", "stateful"], ANY_CASE]

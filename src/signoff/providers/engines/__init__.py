@@ -5,6 +5,7 @@
    `models`, and report each turn through `_emit`, ending with a `TurnEnded`. `steer` and `compact` are optional.
 3. Add its name and its login files to `ENGINE_LOGINS` in `signoff.config.engine_names`.
 
+An agent that speaks ACP needs no class: `kimi.py` is a whole example.
 The settings (with `NAME_executable`), the command line, the doctor and the dashboard follow from those.
 """
 
@@ -49,7 +50,7 @@ class EngineSpec:
     program: str
     tested_version: str
     installer: "EngineInstaller"
-    load_class: "Callable[[], type[Engine]]"
+    load_class: "Callable[[], Callable[[EngineSpec, Setup], Engine]]"
     """Imports the class. Every command may read every spec, so slow imports belong behind this function."""
     own_files: "Callable[[Setup, Mapping[str, str]], OwnFiles]"
     """Takes the engine's variables, and returns the files that it needs inside the sandbox."""
@@ -61,6 +62,11 @@ class EngineSpec:
     """By default it gets another engine's bundled prompt, if there is one for the model."""
     keeps_first_system: bool = False
     """A resumed session that is given no system prompt keeps the one that it began with."""
+
+    judges_without_tools: bool = True
+    """If it cannot, the judge needs the sandbox as the agent does."""
+    takes_a_provider: bool = False
+    """It can use `Setup.provider`, an OpenAI-compatible endpoint, in place of its own."""
 
     offers_sandbox: bool = False
     """It has a sandbox of its own. Where bubblewrap is missing, `_start` tries it and sets `has_own_sandbox`."""

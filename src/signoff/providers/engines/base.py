@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from signoff.config.environment import Environment
+from signoff.config.files import write_text
 from signoff.core.errors import SignoffError
 from signoff.core.events import EngineEvent, TurnEnded
 from signoff.core.text import one_line
@@ -27,6 +28,7 @@ PROVIDER = "signoff"
 PROVIDER_KEY = "SIGNOFF_PROVIDER_API_KEY"
 RESEARCH = "signoff"
 """The name of our MCP server, with which the engines prefix its tools."""
+JUDGE_SYSTEM = "You review work. Use no tools."
 EVENT_TEXT_LIMIT = 4_000
 START_TIMEOUT = 180
 RESEARCH_TIMEOUT = 30
@@ -34,6 +36,7 @@ UNATTENDED_ANSWER = (
     "Nobody is here to answer. Choose what best fits the protocol and go on. "
     "If you cannot, end your turn and say what you need."
 )
+_NO_SETTINGS = Path(__file__).with_name("no-settings.json")
 
 
 class EngineError(SignoffError):
@@ -75,6 +78,16 @@ class Setup:
     """A second model that it must be able to reach."""
     may_be_unconfined: bool = False
     """The user has said --no-sandbox."""
+    users_folders: tuple[Path, ...] = ()
+    """What the user has opened with --writable. An engine whose own files we do not know keeps them there."""
+    arguments: tuple[str, ...] = ()
+    """What the user has put after the program's name."""
+
+    def temp_file(self, name: str, text: str) -> str:
+        """Write a file for the engine, and return the path at which the engine sees it."""
+        self.policy.temp.mkdir(parents=True, exist_ok=True)
+        write_text(self.policy.temp / name, text, private=True)
+        return str(self.sandbox.temp_as_seen(self.policy) / name)
 
     @property
     def research_variables(self) -> dict[str, str]:
@@ -93,6 +106,8 @@ class OwnFiles:
     """Folders that are empty for this process, and keep nothing that it writes."""
     logins: Sequence[Path] = ()
     """Credentials that are hidden from other processes, and that this one signs in with."""
+    blanked: Sequence[Path] = ()
+    """A repository's folders and JSON files that look empty to this process, so that it runs nothing from them."""
 
 
 @dataclass(frozen=True)
@@ -112,11 +127,15 @@ def with_own_files(setup: Setup, files: OwnFiles, sign_in: SignIn) -> Policy:
     policy = setup.policy
     executable = Path(setup.executable)
     shown = {*files.logins, *sign_in.files}
+    blanked = [path for path in files.blanked if policy.behind(path).exists()]
+    blank_folders = [path for path in blanked if policy.behind(path).is_dir()]
+    blank_files = {path: _NO_SETTINGS for path in blanked if path not in blank_folders}
     return replace(
         policy,
         writable=(*policy.writable, *created(files.data)),
         read_only=(*policy.read_only, *files.settings),
-        hidden=tuple(path for path in policy.hidden if path not in shown),
+        hidden=(*(path for path in policy.hidden if path not in shown), *blank_folders),
+        cleaned={**policy.cleaned, **blank_files},
         throwaway=tuple(created(files.throwaway)),
         stand_ins=tuple(files.stand_ins),
         wanted=(*policy.wanted, executable, executable.resolve()),
@@ -171,7 +190,7 @@ class Engine(ABC):
                     await self._start_with(needed)
         except TimeoutError:
             raise EngineError(f"{self.name} did not start in {START_TIMEOUT} s. {self._stderr_tail()}") from None
-        if setup.role == "judge":  # it has no tools
+        if setup.role == "judge" and self.spec.judges_without_tools:
             return
         if setup.sandbox.weakness and not (self.has_own_sandbox or setup.may_be_unconfined):
             raise confinement.refusal(self.spec, setup.sandbox.weakness)
@@ -182,6 +201,7 @@ class Engine(ABC):
         await self._stop()
         environment = self.setup.environment
         env = environment.variables | dict.fromkeys(placeholders, "withheld")
+        env["SIGNOFF_SUPERVISED"] = "1"  # our own hook then stays out of the session
         env |= {name: environment.secrets[name] for name in sign_in.variables}
         if self.setup.provider:
             env[PROVIDER_KEY] = self.setup.provider.key
@@ -272,6 +292,11 @@ class Engine(ABC):
     @abstractmethod
     async def models(self) -> list[str]:
         """List the models, as --model takes them."""
+
+    async def use_model(self, model: str) -> bool:
+        """Give the next turns to this model. Returns False if that took a new process, which is in no session yet."""
+        self.model = model
+        return True
 
     async def steer(self, text: str) -> bool:
         """Add to the running turn. Returns False if that cannot be done, and the text then opens the next turn."""

@@ -35,7 +35,7 @@ def output_tokens(sent: int, received: int, total: int) -> int:
 
 
 def priced(usage: TokensUsed) -> TokensUsed:
-    if usage.cost is not None:
+    if usage.cost is not None or not usage.counted:
         return usage
     from genai_prices import Usage, calc_price  # slow to import; it works offline
 

@@ -1,10 +1,13 @@
 """Reads and writes Anthropic's Messages API, for Claude Code."""
 
 import json
+import re
 import secrets
 
 from signoff.providers.scripted.script import Json, Request, Tool, Words
 from signoff.providers.scripted.wire import OUTPUT_TOKENS, input_tokens
+
+_REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
 
 
 def as_chat(body: Json) -> Json:
@@ -13,11 +16,12 @@ def as_chat(body: Json) -> Json:
     for message in body["messages"]:
         content = message["content"]
         results = [] if isinstance(content, str) else [block for block in content if block["type"] == "tool_result"]
-        if results:
-            # Text beside a result is a remark within the turn, and no new prompt.
-            messages += [{"role": "tool", "content": _text(result["content"]) + _text(content)} for result in results]
+        text = _text(content)
+        if results and not _REMINDER.sub("", text).strip():  # that is a remark within the turn, and no new prompt
+            messages += [{"role": "tool", "content": _text(result["content"]) + text} for result in results]
         else:
-            messages.append({"role": message["role"], "content": _text(content)})
+            messages += [{"role": "tool", "content": _text(result["content"])} for result in results]
+            messages.append({"role": message["role"], "content": text})
     tools = [{"type": "function", "function": tool} for tool in body.get("tools", [])]
     return {"model": body["model"], "stream": body.get("stream"), "messages": messages, "tools": tools}
 

@@ -12,9 +12,8 @@ def as_chat(body: Json, path: str) -> Json:
     messages = [{"role": "system", "content": _text(body.get("systemInstruction", {}))}]
     for content in body["contents"]:
         results = [part["functionResponse"]["response"] for part in content["parts"] if "functionResponse" in part]
-        if results:
-            messages += [{"role": "tool", "content": "\n".join(map(str, result.values()))} for result in results]
-        else:
+        messages += [{"role": "tool", "content": "\n".join(map(str, result.values()))} for result in results]
+        if _text(content) or not results:
             messages.append({"role": "user" if content["role"] == "user" else "assistant", "content": _text(content)})
     functions = [function for tool in body.get("tools", []) for function in tool.get("functionDeclarations", [])]
     tools = [{"type": "function", "function": function} for function in functions]

@@ -131,7 +131,7 @@ async def _engine(launcher: Launcher, settings: Settings) -> tuple[Diagnosis, En
     async def started() -> Engine:
         return engine
 
-    name = f"{engine.model} on {engine.name} {engine.version}"
+    name = f"{engine.model or 'The default model'} on {engine.name} {engine.version}"
     try:
         await _ask(
             SessionModel(name, started, Limits(silence=f"{ANSWER_TIMEOUT}s"), forget),
@@ -165,8 +165,11 @@ async def _judge(launcher: Launcher, settings: Settings, agents_model: str | Non
         return Diagnosis("judge", "ok", "switched off, so every target needs a check")
     with_timeout = settings.model_copy(update={"silence": ANSWER_TIMEOUT})
     model = endpoint_model(with_timeout, judge_key(settings), forget)
-    if not model and agents_model:
-        model = engine_model(with_timeout, launcher, agents_model, forget)
+    if not model and (agents_model is not None or settings.judge_engine):
+        try:
+            model = engine_model(with_timeout, launcher, agents_model, forget)
+        except SignoffError as error:
+            return Diagnosis("judge", "broken", str(error), "Install it, or choose another --judge-engine.")
     if not model:
         return Diagnosis(
             "judge", "broken", "it would be a session of the engine", "Mend the engine, or set --judge-url."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from signoff.config.engine_names import ENGINE_NAMES
+from signoff.config.engine_names import KNOWN_PROGRAMS
 from signoff.config.home import Home
 from signoff.config.layers import load_settings
 from signoff.config.settings.values import EngineName
@@ -20,16 +20,17 @@ if TYPE_CHECKING:
     from signoff.supervisor.setup.model_offers import ModelOffer, Suggestion
 
 app = typer.Typer(help="Install the tested engines, and list their models.", no_args_is_help=True)
-Name = Annotated[
-    EngineName | None, typer.Argument(metavar="ENGINE", help=f"{' or '.join(ENGINE_NAMES)}. The default is all.")
-]
+Name = Annotated[EngineName | None, typer.Argument(metavar="ENGINE", help=f"One of {', '.join(KNOWN_PROGRAMS)}.")]
 Asked = Annotated[str | None, typer.Argument(metavar="ENGINE", help="The default is the engine that a run would use.")]
 
 
 @app.command()
 def install(name: Name = None) -> None:
-    """Put the tested version into Signoff's own folder. A copy of your own is not touched."""
-    for engine in [name] if name else ENGINE_NAMES:
+    """Put the tested version into Signoff's own folder. A copy of your own is not touched.
+
+    With no name, it installs opencode and Codex.
+    """
+    for engine in [name] if name else ("opencode", "codex"):
         bring_to_tested(engine)
 
 
@@ -38,10 +39,10 @@ def upgrade(name: Name = None) -> None:
     """Bring Signoff's own copies up to the versions that this release was tested with."""
     from signoff.providers.engines.locate import installed
 
-    for engine in [name] if name else ENGINE_NAMES:
+    for engine in [name] if name else KNOWN_PROGRAMS:
         if installed(engine, Home.find()):
             bring_to_tested(engine)
-        else:
+        elif name:
             console(stderr=True).print(
                 f"Signoff has no copy of {engine}. `signoff engines install {engine}` makes one."
             )

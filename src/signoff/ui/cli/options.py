@@ -31,8 +31,22 @@ RunId = Annotated[
     typer.Argument(metavar="RUN", help="A run's id, or its start. The default is the newest run in this folder."),
 ]
 
-AGENT = {"engine": "NAME", "model": "MODEL", "model_backup": "MODEL", "provider_url": "URL", "wire": "WIRE"}
-JUDGE = {"judge_url": "URL", "judge_model": "MODEL", "judge_model_backup": "MODEL", "judge_wire": "WIRE", "judge": ""}
+AGENT = {
+    "engine": "NAME",
+    "acp_command": "CMD",
+    "model": "MODEL",
+    "model_backup": "MODEL",
+    "provider_url": "URL",
+    "wire": "WIRE",
+}
+JUDGE = {
+    "judge_engine": "NAME",
+    "judge_url": "URL",
+    "judge_model": "MODEL",
+    "judge_model_backup": "MODEL",
+    "judge_wire": "WIRE",
+    "judge": "",
+}
 REVIEW = {"tests_may_change": "GLOB", "hidden": "DIR", "whole_suite": "", "mutation_time": "TIME", "scan": ""}
 SAFEGUARDS = {
     "protect": "GLOB",

@@ -20,6 +20,7 @@ _TESTED = {
     "wire",
     "judge_wire",
     "judge",
+    "judge_engine",
     "judge_url",
     "judge_model",
     *map(executable_setting, ENGINE_NAMES),

@@ -7,7 +7,6 @@ from pathlib import Path
 from nicegui import ui
 
 from signoff.checks.runners.suite import bind_suite
-from signoff.config.engine_names import ENGINE_NAMES
 from signoff.config.files import read_text, save_in
 from signoff.config.layers import CLEARED, checked
 from signoff.config.settings import Settings
@@ -98,7 +97,7 @@ class LaunchForm:
         entrants = widgets.field(
             _LABELS["entrants"],
             ", ".join(settings.entrants),
-            placeholder=", ".join(f"{name}:MODEL" for name in ENGINE_NAMES),
+            placeholder="claude:MODEL, codex:MODEL",
         )
         self._budgets.fields |= {**swarm, "entrants": entrants}
 

@@ -48,6 +48,10 @@ def settings_page(app_state: AppState) -> None:
         project_card(app_state)
 
 
+def _engines() -> dict[str, str]:
+    return {spec.name: spec.title for spec in engine_specs()}
+
+
 class Form:
     def __init__(self, app_state: AppState) -> None:
         self._app_state = app_state
@@ -72,8 +76,7 @@ class Form:
 
     def _draw_agent(self) -> None:
         with widgets.card("Agent", "The engine keeps its own login and default model, unless you name others."):
-            engines = {spec.name: spec.title for spec in engine_specs()}
-            self._pick("engine", "Engine", {"": "Whichever is installed", **engines})
+            self._pick("engine", "Engine", {"": "Whichever is installed", **_engines()})
             with widgets.box("fields"):
                 self._models = [
                     self._text("model", "Model", "The engine's own"),
@@ -94,6 +97,7 @@ class Form:
             "It is sent your code. With no address the engine judges, unless the model and a key are OpenAI's.",
         ):
             self._add("judge", "Judge", ui.switch("Ask a judge after every turn", value=self._settings.judge))
+            self._pick("judge_engine", "Judge's engine", {"": "The agent's", **_engines()})
             self._text("judge_url", "Judge's address", "An OpenAI-compatible address")
             with widgets.box("fields"):
                 self._text("judge_model", "Judge's model", "With no address, the agent's")

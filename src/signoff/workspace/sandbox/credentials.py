@@ -55,8 +55,6 @@ _STORES = {
     " $SUPPORT/1Password $SUPPORT/pypoetry/auth.toml $SUPPORT/doctl $SUPPORT/com.vercel.cli $SUPPORT/glab-cli"
     " $SUPPORT/sops/age ~/Library/Preferences/netlify ~/Library/Preferences/.wrangler/config ~/.orbstack/run",
     **ENGINE_LOGINS,
-    "other agents": "~/.claude/.credentials.json $CLAUDE_CONFIG_DIR/.credentials.json ~/.gemini/oauth_creds.json"
-    " ~/.qwen/oauth_creds.json",
     "sockets": "$SSH_AUTH_SOCK $GPG_AGENT_INFO $DOCKER_HOST $CONTAINER_HOST $CONTAINERD_ADDRESS $BUILDKIT_HOST"
     " ~/.docker/run ~/.docker/desktop ~/.colima ~/.lima /run/docker.sock /var/run/docker.sock /run/podman/podman.sock"
     " /run/containerd/containerd.sock /run/k3s/containerd/containerd.sock /run/crio/crio.sock"

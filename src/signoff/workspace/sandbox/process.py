@@ -99,6 +99,12 @@ class ChildProcess:
                 return
             await _kill(strays)
 
+    def descendants(self) -> list[psutil.Process]:
+        try:
+            return _living(psutil.Process(self.process.pid).children(recursive=True))
+        except psutil.Error:
+            return []
+
     def strays(self) -> list[psutil.Process]:
         """Orphans go to the sandbox's first process, or to the reaper. Its oldest child is the main process."""
         try:

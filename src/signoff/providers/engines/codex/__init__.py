@@ -20,6 +20,7 @@ SPEC = EngineSpec(
     tested_version="0.177.3",
     installer=NpmPackage("@openai/codex"),
     load_class=_load_class,
+    takes_a_provider=True,
     own_files=own_files,
     login_arguments=("login",),
     bundled_prompts=BundledPrompts(bundled_prompts, model_version=r"gpt-\d[\d.]*"),

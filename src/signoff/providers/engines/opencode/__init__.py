@@ -19,6 +19,7 @@ SPEC = EngineSpec(
     tested_version="1.19.5",
     installer=NpmPackage("opencode-ai"),
     load_class=_load_class,
+    takes_a_provider=True,
     own_files=own_files,
     login_arguments=("auth", "login"),
     borrows_prompts=True,
