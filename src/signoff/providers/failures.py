@@ -79,7 +79,9 @@ def ending_for(status: int | None, message: str, body: str = "", *, wait: float 
 
 
 def waiting_after(failure: TurnEnded, seconds: float | None = None) -> Waiting:
-    """The event for an engine that means to try again by itself after this failure."""
+    """The event for an engine that means to try again by itself after this failure, in `seconds`."""
+    if failure.retry_after:  # an engine heeds a header, but not a delay in the body
+        seconds = max(seconds or 0.0, failure.retry_after)
     return Waiting(reason=failure.detail, seconds=seconds, limited=failure.outcome == "limited", cause=failure.cause)
 
 

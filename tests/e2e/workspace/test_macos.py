@@ -5,8 +5,9 @@ import sys
 import pytest
 import rig as rig_module
 import seatbelt_stand_in
-from rig import MEND, MENDED, PYTEST, TESTS, protocol, put
+from rig import MEND, MENDED, PYTEST, QUICK_CHECK, TESTS, protocol, put
 
+from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import Command, Words
 
 AS_ON_MACOS = """
@@ -59,3 +60,14 @@ def test_no_agent_starts_when_the_trial_fails(rig, sandbox_exec):
     outcome = rig.run(engine="opencode")
     assert "a forbidden write got through" in " ".join(outcome.err.split())
     assert (outcome.code, rig.requests) == (2, [])
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("agent", "reads_it"), [("claude", True), ("gemini", False)])
+def test_only_claude_code_is_shown_the_keychain(rig, agent, reads_it):
+    rig.use(agent)
+    write_files(rig.home, {"Library/Keychains/login.keychain-db": "the items"})
+    rig.protocol.write_text(protocol(f"{QUICK_CHECK} && ! cat ~/Library/Keychains/login.keychain-db"))
+    rig.agent(["cat ~/Library/Keychains/login.keychain-db", MEND])
+    rig.run().ended("done", turns=1)
+    assert ("the items" in rig.tool_results) == reads_it

@@ -11,8 +11,10 @@ from pydantic import ValidationError
 from signoff.config.settings import Settings
 from signoff.core.cut_prompts import CutPrompts
 from signoff.core.events import Noticed, TokensUsed
+from signoff.core.limits import Limits
 from signoff.core.reasoning import without_reasoning
-from signoff.providers.failures import ending_for
+from signoff.core.watch import TurnWatch
+from signoff.providers.failures import ending_for, waiting_after
 from signoff.providers.models.backup import ModelWithBackup
 from signoff.providers.models.base import Message, ModelError
 from signoff.providers.models.chat import ChatModel
@@ -75,6 +77,21 @@ def test_each_providers_words_for_an_overflow_are_known(message):
 def test_a_delay_is_read_from_the_words(words, seconds):
     assert ending_for(429, words).retry_after == seconds
     assert ending_for(429, words, wait=7).retry_after == 7
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (OVER_QUOTA, ("rejected", None)),
+        (
+            f'Too Many Requests: [{{"status": "RESOURCE_EXHAUSTED", "retryDelay": "3000s"}}] {OVER_QUOTA}',
+            ("limited", 3000),
+        ),
+    ],
+)
+def test_an_engine_is_kept_from_a_retry_that_cannot_work(words, expected):
+    ending = TurnWatch(Limits(), 0).see(waiting_after(ending_for(None, words), 2.0), 1)
+    assert (ending.outcome, ending.retry_after) == expected
 
 
 def test_the_wire_does_not_retry_an_empty_balance():

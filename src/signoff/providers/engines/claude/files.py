@@ -29,4 +29,5 @@ def own_files(setup: Setup, env: Mapping[str, str]) -> OwnFiles:
         placeholders[".claude.json"] = "{}\n"
     settings = settings_in(home, (*_DATA, *_PER_PROCESS), placeholders)
     throwaway = [home / name for name in _PER_PROCESS]
-    return OwnFiles([home], settings, throwaway=throwaway, logins=store_paths(env, "claude"))
+    keychain = store_paths(env, "keychain")  # on macOS it keeps its login there, and renews it
+    return OwnFiles([home, *keychain], settings, throwaway=throwaway, logins=[*store_paths(env, "claude"), *keychain])

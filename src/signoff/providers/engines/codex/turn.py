@@ -20,6 +20,7 @@ from signoff.core.text import clip, digest
 from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json
 from signoff.providers.engines.codex import code_mode
 from signoff.providers.failures import ending_for, waiting_after
+from signoff.providers.models.prices import output_tokens
 
 _TOOL_ITEMS = ("commandExecution", "fileChange", "mcpToolCall")
 _STATUSES = {"unauthorized": 401, "modelNotFound": 404, "contextWindowExceeded": 413}
@@ -170,7 +171,7 @@ class CodexTurnReader:
             model=self._model,
             input=last["inputTokens"],
             cached=last["cachedInputTokens"],
-            output=last["outputTokens"],
+            output=output_tokens(last["inputTokens"], last["outputTokens"], last["totalTokens"]),
             context=last["totalTokens"] if own else None,
             window=usage.get("modelContextWindow"),
         )

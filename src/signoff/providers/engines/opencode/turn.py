@@ -138,7 +138,4 @@ def _ending(error: Json) -> TurnEnded:
     if name == "MessageOutputLengthError":
         return TurnEnded(outcome="truncated")
     status = 404 if "Model not found" in message else _STATUSES.get(name) or data.get("statusCode")
-    body = read_error(data.get("responseBody") or "")
-    if body.code and body.message not in message:  # for an error in an array, opencode gives only the status's name
-        message = f"{message}: {body.message}"
-    return ending_for(status, message, body.hints)
+    return ending_for(status, message, read_error(data.get("responseBody") or "").hints)
