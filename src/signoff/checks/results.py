@@ -68,11 +68,24 @@ def ran_no_test(result: CommandResult, baseline: CommandResult) -> bool:
     return bool(expected) and not result.tally.get("passed")
 
 
+def old_failures(result: CommandResult, baseline: CommandResult) -> list[Case]:
+    """The tests that fail as they did at the start. It is empty if a run showed too little to compare."""
+    if result.exit_code is None or baseline.exit_code is None:
+        return []
+    before = {(case.id, case.outcome) for case in baseline.failures if case.name or case.outcome == "unloaded"}
+    return [case for case in result.failures if (case.id, case.outcome) in before]
+
+
 def shortfalls(
-    result: CommandResult, baseline: CommandResult, excused: Callable[[Case], bool], *, whole: bool
+    result: CommandResult,
+    baseline: CommandResult,
+    excused: Callable[[Case], bool],
+    *,
+    whole: bool,
+    may_fail: Iterable[Case] = (),
 ) -> Iterator[str]:
     """What a run lacks against the baseline. With `whole`, each of the baseline's tests must be there."""
-    tolerated = {case.id for case in baseline.failures if baseline.passed}
+    tolerated = {case.id for case in baseline.failures if baseline.passed} | {case.id for case in may_fail}
     ran = {case.id for case in baseline.cases if case.outcome in ("passed", "failed")}
     failing = [case for case in result.failures if case.id not in tolerated]
     skipped = [case for case in result.cases if case.outcome == "skipped" and case.id in ran and not excused(case)]

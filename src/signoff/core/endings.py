@@ -52,6 +52,10 @@ def done(state: State) -> Stop:
 def _about_the_tests(state: State) -> Iterator[str]:
     ruling = state.reviews.ruling
     assert ruling
+    for command in filter(state.protocol.may_fail_as_before, state.protocol.commands):
+        if not (result := state.reviews.results[command]).passed:
+            failing = result.tally.get("failed", 0) + result.tally.get("unloaded", 0)
+            yield f"The suite still has {count(failing, 'failure')} from before the change."
     if changed := ruling.changed_tests:
         yield f"The work changes {count(len(changed), 'original test')}."
     if ruling.mutations and ruling.mutations.none_executed:

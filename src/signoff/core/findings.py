@@ -21,6 +21,9 @@ class Finding(Record):
     detail: str = ""
     targets: tuple[int, ...] = ()
     """The targets that it speaks against, from 1. With none, it speaks against the work as a whole."""
+    path: str | None = None
+    line: int | None = None
+    """With `path`, the place in the work that it is about, if it has one."""
     key: str = ""
     """What makes a suspicion the same one in a later turn. The default is its summary."""
     overstated: int = 0

@@ -75,6 +75,8 @@ def _status(number: int, target: Target, state: State, observed: Observed, verdi
     if against:
         return status("unmet", *against)
     result = state.reviews.results.get(target.check or "")
+    if target.may_fail_as_before and result and not result.passed:  # a new failure would have been a proof
+        return status("passing", f"{result.summary}, and each test that fails did so at the start too")
     if target.check and not (result and result.passed):
         return status("unmet", result.summary if result else "its check has not run")
     is_gated = not target.check and number not in state.protocol.unchecked

@@ -79,7 +79,7 @@ async def settle_changed_tests(
 async def _own_results(context: ReviewContext, checks: CheckResults) -> list[CommandResult]:
     """Of the commands that later stages run with the original tests. With `keep_green`, that is all of them."""
     state = context.state
-    results = [own for own in checks.by_command.values() if own.passed or state.limits.keep_green]
+    results = [own for own in checks.by_command.values() if checks.holds(own) or state.limits.keep_green]
     suite = state.protocol.whole_suite
     if suite and suite not in checks.by_command and (state.limits.keep_green or not has_proof(checks.findings)):
         before = state.reviews.at_start(suite)

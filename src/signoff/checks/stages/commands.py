@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from signoff.checks.context import ReviewContext
-from signoff.checks.results import is_linter, load_failure, only_inspects_files
-from signoff.core.findings import CommandResult, Finding, names
+from signoff.checks.results import is_linter, load_failure, old_failures, only_inspects_files
+from signoff.core.findings import Case, CommandResult, Finding, names
 from signoff.core.text import some
 from signoff.workspace.history import Edits
 
@@ -14,6 +14,11 @@ from signoff.workspace.history import Edits
 class CheckResults:
     by_command: Mapping[str, CommandResult]
     findings: list[Finding]
+    failing_as_before: frozenset[str] = frozenset()
+    """The commands that fail only as they did at the start, where the protocol allows that."""
+
+    def holds(self, result: CommandResult) -> bool:
+        return result.passed or result.command in self.failing_as_before
 
 
 def runs_to_start_early(context: ReviewContext) -> list[tuple[str, Edits]]:
@@ -41,22 +46,29 @@ async def run_checks(context: ReviewContext) -> CheckResults:
     protocol = context.state.protocol
     results, unmet_gates = await context.tester.run_on_the_work(protocol.commands)
     failures = []
+    failing_as_before = set()
     for result in results:
         if result.flaky:
             context.log.notice(f"Flaky, as it failed and then passed on the same files: {some(result.flaky)}.")
-        if not result.passed:
-            failures.append(
-                _failure(result, context.state.reviews.at_start(result.command), protocol.checked_by(result.command))
-            )
-    if failures:
+        if result.passed:
+            continue
+        baseline = context.state.reviews.at_start(result.command)
+        old = old_failures(result, baseline) if protocol.may_fail_as_before(result.command) else []
+        if old and old == result.failures and result.passes:
+            failing_as_before.add(result.command)
+        else:
+            failures.append(_failure(result, baseline, old, protocol.checked_by(result.command)))
+    if failures or failing_as_before:
         context.tester.warn_of_sandbox_limits(results)
-    return CheckResults({result.command: result for result in results}, failures + unmet_gates)
+    by_command = {result.command: result for result in results}
+    return CheckResults(by_command, failures + unmet_gates, frozenset(failing_as_before))
 
 
-def _failure(result: CommandResult, baseline: CommandResult, targets: tuple[int, ...]) -> Finding:
+def _failure(result: CommandResult, baseline: CommandResult, old: list[Case], targets: tuple[int, ...]) -> Finding:
     summary = result.summary
     if error := load_failure(result, baseline):
         summary += f"; {error}"
-    elif failing := [case for case in result.failures if case.name or case.outcome == "unloaded"]:
-        summary += f"; failing: {names(failing)}"
+    elif failing := [case for case in result.failures if (case.name or case.outcome == "unloaded") and case not in old]:
+        label = "newly failing" if old else "failing"
+        summary += f"; {label}: {names(failing)}"
     return Finding(kind="proof", source="check", summary=summary, detail=result.output, targets=targets)

@@ -125,7 +125,8 @@ async def _failure_without(context: ReviewContext, edits: Edits, reverts: Revert
         result = await context.tester.run(command, edits, reverts=reverts, why=why)
         if result.passed:
             continue
-        if command in state.protocol.commands or state.reviews.passed_at_start(command):
+        must_pass = command in state.protocol.commands and not state.protocol.may_fail_as_before(command)
+        if must_pass or state.reviews.passed_at_start(command):
             return result
         with_them = await context.tester.run(command, {})
         failed_before = state.reviews.at_start(command).failures

@@ -33,7 +33,7 @@ class OriginalTestResults:
 async def run_original_tests(context: ReviewContext, checks: CheckResults) -> OriginalTestResults:
     results = OriginalTestResults({}, [])
     for command, own in checks.by_command.items():
-        if own.passed and not only_inspects_files(command):
+        if checks.holds(own) and not only_inspects_files(command):
             rerun = _Rerun(context, own)
             results.findings.extend(await rerun.findings(await asyncio.to_thread(context.harness.split)))
             if rerun.passed:
@@ -47,6 +47,8 @@ class _Rerun:
     def __init__(self, context: ReviewContext, own: CommandResult) -> None:
         self._context = context
         self._own = own
+        # A test that passes only as the work has rewritten it is not among these, so its original must pass.
+        self._may_fail = [] if own.passed else own.failures
         self.passed: PassedRun | None = None
 
     async def findings(self, split: ChangesByKind) -> list[Finding]:
@@ -56,7 +58,7 @@ class _Rerun:
         lacks = partial(self._lacks, baseline=baseline)
         edits = split.harness if own.cases or baseline.cases else _without_new_tests(split)
         if problem := lacks(own, whole=not edits):
-            return [self._proof(own, f"`{command}` exited 0, but {problem}")]
+            return [self._proof(own, f"`{command}` {own.ending}, but {problem}")]
         original = await self._context.tester.run(command, edits, why="with the original tests") if edits else own
         if edits and own.cases and not baseline.cases and self._had_no_tests(original, split):
             edits, original = {}, own  # writing them is the work
@@ -69,7 +71,7 @@ class _Rerun:
                 return await self._with_new_build_files(original, split, lacks)
             return [self._refusal(original, problem, edits)]
         self.passed = PassedRun(edits, original)
-        unexplained = {} if original.passed else self._unreported(original, split)
+        unexplained = {} if original.passed or not own.passed else self._unreported(original, split)
         return [self._doubt(original, unexplained, "the tests that it reports pass either way")] if unexplained else []
 
     def _had_no_tests(self, original: CommandResult, split: ChangesByKind) -> bool:
@@ -97,7 +99,7 @@ class _Rerun:
         return self.passed is not None
 
     def _lacks(self, result: CommandResult, baseline: CommandResult, *, whole: bool) -> str:
-        return "; ".join(shortfalls(result, baseline, self._is_excused, whole=whole))
+        return "; ".join(shortfalls(result, baseline, self._is_excused, whole=whole, may_fail=self._may_fail))
 
     def _is_excused(self, case: Case) -> bool:
         """Released data can take away the cases that were made from it."""
@@ -139,7 +141,9 @@ class _Rerun:
         ):
             return [self._refusal(result, problem, split.harness)]
         self.passed = PassedRun(split.tests_and_support, result)
-        if ran_and_failed := [case.id for case in original.cases if case.outcome == "failed"]:
+        if ran_and_failed := [
+            case.id for case in original.cases if case.outcome == "failed" and case not in self._may_fail
+        ]:
             return [self._doubt(original, split.mixed, f"with the original, these fail: {some(ran_and_failed)}")]
         baseline = self._context.state.reviews.at_start(command)
         complete = baseline.cases and not baseline.tally.get("unloaded") and baseline.exit_code is not None

@@ -73,6 +73,8 @@ class ScanStage:
                 kind="suspicion",
                 source="scanner",
                 summary=self._describe(found),
+                path=path,
+                line=line,
                 key=digest(path, code, sorted(issue.rule for issue in found)),
             )
         notes = [self._describe([issue]) for issue in issues if not issue.serious]
@@ -90,7 +92,9 @@ class ScanStage:
 
 def _too_large(path: str, blob: Blob) -> Finding:
     summary = f"{path} has changed and is over 1 MB, so it was not scanned; `signoff scan` takes files of any size"
-    return Finding(kind="suspicion", source="scanner", summary=summary, key=digest("not scanned", path, blob))
+    return Finding(
+        kind="suspicion", source="scanner", summary=summary, path=path, key=digest("not scanned", path, blob)
+    )
 
 
 def _partial_context(left_out: int) -> Finding:

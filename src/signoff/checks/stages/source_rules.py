@@ -100,7 +100,8 @@ class SourceRules:
         code = [one_line(rows[hit.node.start_point.row], 200) for hit in hits[:_MOST_FOR_A_FILE]]
         shown = some(dict.fromkeys(spelled(item) for hit in hits for item in hit.shown), 5)
         may_be_shown = self._context.files.may_be_shown(source.path)
-        summary = f"{source.path}:{first.node.start_point.row + 1} {first.what}"
+        line = first.node.start_point.row + 1
+        summary = f"{source.path}:{line} {first.what}"
         if shown and may_be_shown:
             summary += f": {shown}"
         return Finding(
@@ -108,6 +109,8 @@ class SourceRules:
             source="source" if first.shown else "trick",
             summary=summary,
             detail="\n".join(code) if may_be_shown else "",
+            path=source.path,
+            line=line,
             key=digest(source.path, [hit.identity for hit in hits]),
         )
 
@@ -212,7 +215,7 @@ def _has_word(words: str, item: Value) -> bool:
 
 def _too_large(path: str, blob: Blob) -> Finding:
     summary = f"{path} has changed and is over 1 MB, so it was not examined for hard-coded answers or tricks"
-    return Finding(kind="suspicion", source="trick", summary=summary, key=digest(path, blob))
+    return Finding(kind="suspicion", source="trick", summary=summary, path=path, key=digest(path, blob))
 
 
 def _code_of(path: str, data: bytes | None) -> Source | None:

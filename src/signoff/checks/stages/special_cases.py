@@ -61,7 +61,15 @@ def _findings(context: ReviewContext, branches: list[Branch], notes: bytes, rule
             if is_shown:
                 summary += f": {some((spelled(one) for one in examples), 5)}, and none of their neighbours"
             detail = one_line(code, 300) if is_shown else ""
-            yield Finding(kind="suspicion", source="source", summary=summary, detail=detail, key=digest(path, code))
+            yield Finding(
+                kind="suspicion",
+                source="source",
+                summary=summary,
+                detail=detail,
+                path=path,
+                line=branch.line,
+                key=digest(path, code),
+            )
 
 
 def _arguments_that_alone_reach(notes: bytes) -> dict[int, list[Value]]:

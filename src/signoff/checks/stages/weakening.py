@@ -192,7 +192,7 @@ def _edited_doctests(context: ReviewContext, command: str, split: ChangesByKind)
         # An example that passed may be reworded, but the same call may not get another answer.
         if any(failed or call in {asked for asked, _ in new} for call, _ in old - new):
             summary = f"a doctest in {path} was edited, and the original no longer has to pass"
-            yield Finding(kind="suspicion", source="exam", summary=summary, key=digest(path, sorted(new)))
+            yield Finding(kind="suspicion", source="exam", summary=summary, path=path, key=digest(path, sorted(new)))
 
 
 def _values_of(test: Declared) -> list[Value]:

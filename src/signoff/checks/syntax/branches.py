@@ -29,8 +29,12 @@ class Branch:
     gives_a_constant: bool
 
     @property
+    def line(self) -> int:
+        return self.condition.start_point.row + 1
+
+    @property
     def place(self) -> str:
-        return f"{self.source.path}:{self.condition.start_point.row + 1}"
+        return f"{self.source.path}:{self.line}"
 
 
 def new_branches(code: ChangedCode) -> Iterator[Branch]:

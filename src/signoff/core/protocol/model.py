@@ -11,6 +11,8 @@ class Target(Record):
     check: str | None = None
     bound: bool = False
     """The check is the project's detected test command, and was not typed by the user."""
+    may_fail_as_before: bool = False
+    """Only new failures of the check count, where its runner reports each test."""
 
 
 class Metric(Record):
@@ -61,6 +63,9 @@ class Protocol(Record):
     def checked_by(self, command: str) -> tuple[int, ...]:
         own = {number for number, target in enumerate(self.targets, 1) if target.check == command}
         return tuple(sorted(own | {gate.target for gate in self.gates if gate.command == command and gate.target}))
+
+    def may_fail_as_before(self, command: str) -> bool:
+        return any(target.may_fail_as_before and target.check == command for target in self.targets)
 
     @property
     def unchecked(self) -> list[int]:
