@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 
 from signoff.config.settings import NOT_FOR_A_REPOSITORY, Settings
 from signoff.config.settings.agent import AgentSettings, WireSettings
+from signoff.config.settings.gate import GateSettings
 from signoff.config.settings.judge import JudgeSettings
 from signoff.config.settings.review import ReviewSettings
 from signoff.config.settings.sandbox import SandboxSettings
@@ -49,6 +50,7 @@ SETTING_SECTIONS: list[tuple[str, str, type[Record]]] = [
     ("Budgets", "running.md#set-a-budget", BudgetLimits),
     ("The review", "honesty.md", ReviewSettings),
     ("The sandbox", "confinement.md", SandboxSettings),
+    ("The gate", "verify.md", GateSettings),
     ("Outages", "endurance.md#outages", OutageLimits),
     ("Loops", "endurance.md#loops", LoopLimits),
     ("Context and memory", "endurance.md#context", ContextLimits),

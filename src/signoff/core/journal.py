@@ -127,12 +127,17 @@ class Turn:
     @property
     def blocked(self) -> str | None:
         """Why the agent says that it cannot go on. An echo of our own prompt says nothing."""
-        lines = prose_lines(self.words) if "BLOCKED" in self.words and not self.approved else []
-        for number, line in enumerate(lines):
-            match = _BLOCKED.match(line)
-            if match and not (match["why"] and line.strip() in self.prompt):
-                return one_line(" ".join([match["why"], *lines[number + 1 :]]), 1000) or "it gave no reason"
-        return None
+        return None if self.approved else why_blocked(self.words, self.prompt)
+
+
+def why_blocked(words: str, prompt: str = "") -> str | None:
+    """What follows `BLOCKED:` in an agent's words, unless that line only repeats the prompt."""
+    lines = prose_lines(words) if "BLOCKED" in words else []
+    for number, line in enumerate(lines):
+        match = _BLOCKED.match(line)
+        if match and not (match["why"] and line.strip() in prompt):
+            return one_line(" ".join([match["why"], *lines[number + 1 :]]), 1000) or "it gave no reason"
+    return None
 
 
 @dataclass(frozen=True)

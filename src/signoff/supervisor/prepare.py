@@ -28,6 +28,7 @@ from signoff.providers.engines.locate import preferred
 from signoff.providers.launcher import NEEDS_A_MODEL, refuse_unusable_provider, uses_the_gateway
 from signoff.providers.system_prompts import Library
 from signoff.store.log import RunRow, Store
+from signoff.workspace.history import History
 from signoff.workspace.sandbox.credentials import checked_readable
 from signoff.workspace.sandbox.view import View
 from signoff.workspace.workspace import usable_root
@@ -51,6 +52,15 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class SavedBase:
+    """The files from before a change, where no commit holds them."""
+
+    history: History
+    snapshot: Snapshot
+    rules: IgnoreRules
+
+
+@dataclass(frozen=True)
 class Job:
     """A run that is ready to start, or to go on."""
 
@@ -63,8 +73,8 @@ class Job:
     judge_key: str | None = field(repr=False)
     warnings: Sequence[str] = ()
     mode: Mode = "run"
-    base: str = ""
-    """For `verify`, the commit to compare with."""
+    base: str | SavedBase = ""
+    """For `verify`, the commit or the snapshot to compare with."""
     paths: Sequence[str] = ()
     """For `fix`, the files to tidy."""
     tasks: tuple[Task, ...] = ()

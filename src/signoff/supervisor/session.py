@@ -14,7 +14,7 @@ from signoff.store import heartbeat
 from signoff.store.log import RunLog
 from signoff.supervisor.checkpoints import INTERRUPTED, Checkpoints
 from signoff.supervisor.folder import Folder
-from signoff.supervisor.prepare import Job
+from signoff.supervisor.prepare import Job, SavedBase
 from signoff.supervisor.run import Run
 from signoff.workspace import disk
 from signoff.workspace.copy import Copy
@@ -94,6 +94,8 @@ class Session:
         job = self.job
         if job.settings.in_place or job.remote:  # a clone is the run's own already
             return False
+        if isinstance(job.base, SavedBase):
+            return True  # the gate's user goes on editing, so it has a copy even where none can be mounted
         if why_no_mounts := sandbox_for(job.settings, job.home).why_no_mounts:
             why = f"no copy can be mounted, as {why_no_mounts}"
         elif job.settings.allow_git:

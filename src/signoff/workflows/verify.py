@@ -18,13 +18,14 @@ from signoff.core.protocol.model import Protocol
 from signoff.store.log import RunLog
 from signoff.supervisor.loop import run_loop
 from signoff.supervisor.moves import RunMoves
-from signoff.supervisor.prepare import Job, prepare, read_protocol, with_whole_suite
+from signoff.supervisor.prepare import Job, SavedBase, prepare, read_protocol, with_whole_suite
 from signoff.supervisor.session import Session
 from signoff.workspace.commits import branch_point, checked_out, committed, newly_ignorable, not_checked_out
 from signoff.workspace.history import Blob
 from signoff.workspace.ignore import freeze_rules
 from signoff.workspace.workspace import Workspace
 
+WITHOUT_AN_AGENT = {"judge": False, "allow_no_change": True, "fix": False}
 _RUNS_SEARCHED = 3
 _KEPT_SECONDS = 24 * 3600
 
@@ -34,7 +35,7 @@ def prepare_verification(
 ) -> Job:
     """The change does not choose how it is examined: neither by its signoff.toml, nor by a new test command."""
     base = branch_point(root, ref)
-    settings, _ = load_settings(home, None, {**flags, "judge": False, "allow_no_change": True, "fix": False})
+    settings, _ = load_settings(home, None, {**flags, **WITHOUT_AN_AGENT})
     with checked_out(root, base, list(filter(is_read_by_detection, committed(root, base)))) as original:
         suites = detect_suites(root, original) or detect_suites(root)
     protocol = with_whole_suite(_checks_alone(protocol_file, checks, root, suites), settings, suites)
@@ -58,7 +59,11 @@ def _checks_alone(protocol_file: Path | None, checks: Sequence[str], root: Path,
 
 async def verify(session: Session) -> Stop:
     base = session.job.base
-    run = await session.open_run(partial(_as_committed, session.log.run, session.job.root, base), partial(_rules, base))
+    if isinstance(base, SavedBase):
+        run = await session.open_run(partial(_as_saved, session.log.run, base), lambda _: base.rules)
+    else:
+        start = partial(_as_committed, session.log.run, session.job.root, base)
+        run = await session.open_run(start, partial(_rules, base))
     await run.checkpoints.adopt()
     if not run.state.work.changed:
         run.log.notice("Nothing has changed since the base.")
@@ -112,3 +117,14 @@ def _as_committed(run: str, root: Path, commit: str, workspace: Workspace) -> Sn
             content = os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
             edits[path] = history.store(content, theirs[path].mode)
     return history.edited(run, present, edits)
+
+
+def _as_saved(run: str, base: SavedBase, workspace: Workspace) -> Snapshot:
+    """The workspace as the snapshot has it. Ignored files stay as they are now, as they do against a commit."""
+    history = workspace.history
+    present = workspace.snapshot()
+    ours, theirs = history.blobs(present), base.history.blobs(base.snapshot)
+    edits: dict[str, Blob | None] = dict.fromkeys(ours.keys() - theirs.keys())
+    differing = {path: blob for path, blob in theirs.items() if blob != ours.get(path)}
+    history.take_from(base.history, differing.values())
+    return history.edited(run, present, edits | differing)

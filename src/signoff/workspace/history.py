@@ -5,7 +5,7 @@ A snapshot is a git tree with three entries: `files`, `private` (small ignored f
 
 import json
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from io import BytesIO
 from pathlib import Path
@@ -73,6 +73,11 @@ class History:
     def unpack(self, run: str, snapshot: str, pack: bytes) -> None:
         self.git("index-pack", "--stdin", stdin=pack)
         self.git.keep(run, snapshot)
+
+    def take_from(self, other: "History", blobs: Iterable[Blob]) -> None:
+        """Copy the contents of files from another store."""
+        pack = other.git("pack-objects", "-q", "--stdout", stdin="".join(f"{blob.id}\n" for blob in blobs).encode())
+        self.git("unpack-objects", "-q", stdin=pack)
 
     def holds(self, run: str, snapshot: str) -> bool:
         return (self.git.folder / "refs/runs" / run / snapshot).exists()

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from signoff.config.settings.agent import AgentSettings, WireSettings
+from signoff.config.settings.gate import GateSettings
 from signoff.config.settings.judge import JudgeSettings
 from signoff.config.settings.review import ReviewSettings
 from signoff.config.settings.sandbox import SandboxSettings
@@ -25,6 +26,7 @@ class Settings(
     JudgeSettings,
     ReviewSettings,
     SandboxSettings,
+    GateSettings,
     ModeSettings,
     DeliverySettings,
     QueueSettings,

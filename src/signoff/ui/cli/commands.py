@@ -92,6 +92,7 @@ GROUPS: dict[str, tuple[CommandEntry, ...]] = {
         CommandEntry("prompts", "prompts:app", "List and choose system prompts."),
         CommandEntry("login", "login:login", "Sign in with ChatGPT."),
         CommandEntry("logout", "login:logout", "Sign out of ChatGPT."),
+        CommandEntry("hook", "hook:app", "Put the review into your own Claude Code or Codex sessions."),
         CommandEntry("plugin", "plugin:app", "Install the plugin for Claude Code."),
         CommandEntry("update", "update:update", "Upgrade Signoff."),
     ),
