@@ -16,10 +16,21 @@ def branch_point(root: Path, ref: str) -> str:
     """The commit at which HEAD left `ref`. What happened on the base branch since then is not part of the change."""
     if not repository_path(root, "--git-dir"):
         raise InputError(f"{root} is not in a git repository, so it has no {ref}.")
-    commit = ask_repository(root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+    commit = commit_of(root, ref)
     if not commit:
         raise InputError(f"--base {ref} is no commit of this repository. In a shallow clone, fetch it first.")
     return ask_repository(root, "merge-base", commit, "HEAD").decode().strip() or commit
+
+
+def commit_of(root: Path, ref: str) -> str:
+    """It is empty if the repository has no such commit."""
+    return ask_repository(root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+
+
+def parents_of(root: Path, commit: str) -> list[str]:
+    """They are read from the commit itself, since in a shallow clone git says that it has none."""
+    header = ask_repository(root, "cat-file", "commit", commit).partition(b"\n\n")[0].decode(errors="replace")
+    return [line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")]
 
 
 def committed(root: Path, commit: str) -> dict[str, Blob]:

@@ -1,4 +1,4 @@
-"""Runs git, either on our private store or, only to read, on the user's repository."""
+"""Runs git, either on our private store or, only to read or to fetch, on the user's repository."""
 
 import os
 import shutil

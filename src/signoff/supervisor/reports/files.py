@@ -119,6 +119,22 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
     yield from _section("Changed files", [_plain(escaped(path)) for path in state.work.changed] or ["none"])
 
 
+def job_summary(status: str, state: State) -> str:
+    """The result of a `verify` for a CI job's page, where no command can show more of the run."""
+    outcome = {"done": "passes", "unverified": "is refused"}.get(status, "was not checked")
+    lines = [f"# Signoff: the change {outcome}", "", _plain(views.reason(status, state))]
+    lines += _section("Checks", [f"{target.state}: {_plain(target.evidence)}" for target in state.targets])
+    if suite := views.suite_in_brief(state):
+        lines += _section("Suite", [_plain(suite)])
+    lines += _section("Findings", [f"{one.kind}: {_plain(one.headline)}" for one in views.findings(state)])
+    lines += _section("Changed tests", [_plain(views.changed_test_in_brief(one)) for one in views.changed_tests(state)])
+    if flags := views.flags_to_accept_tests(state):
+        lines += ["", "If that is intended, give the input `tests-may-change` the patterns of these flags:"]
+        lines += ["", f"    {flags}"]
+    lines += _section("Untested lines", [_plain(str(one)) for one in state.reviews.untested])
+    return harmless("\n".join(lines))
+
+
 def _trial(result: CommandResult) -> str:
     output = "".join(f"\n      {line}" for line in clip(result.output, 1000).splitlines())
     return f"{_plain(result.summary)}\n{output}".rstrip()

@@ -72,6 +72,7 @@ GROUPS: dict[str, tuple[CommandEntry, ...]] = {
     ),
     "Check a change without an agent": (
         CommandEntry("verify", "runs:verify", "Review a change that is already in your folder."),
+        CommandEntry("ci", "ci:ci", "Review a pull request or a push, in GitHub Actions or pre-commit."),
         CommandEntry("scan", "scan:scan", "Run linters and security scanners on what changed."),
         CommandEntry("visual", "visual:app", "Compare an app's pages with saved screenshots."),
     ),

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from signoff.supervisor.lifecycle import CancelToken
     from signoff.supervisor.prepare import Job
 
+VERIFY_FLAGS = {"Review": {**REVIEW, "check_timeout": "TIME"}, "Sandbox": ACCESS}
+
 
 @with_flags(RUN_FLAGS)
 def run(
@@ -96,7 +98,7 @@ def _stopped_job(run: str | None, flags: Flags) -> tuple["Job", str]:
     return prepare_again(store, row, flags), row.run
 
 
-@with_flags({"Review": {**REVIEW, "check_timeout": "TIME"}, "Sandbox": ACCESS})
+@with_flags(VERIFY_FLAGS)
 def verify(
     flags: Flags,
     base: Annotated[str, typer.Option(metavar="REF", help="The branch or commit that the change starts from.")],

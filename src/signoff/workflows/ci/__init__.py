@@ -1,0 +1,1 @@
+"""`verify` for a pull request or a push, where GitHub Actions or pre-commit says what the change is."""
