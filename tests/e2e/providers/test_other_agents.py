@@ -117,11 +117,11 @@ def test_an_acp_agent_runs_no_hook_of_a_repositorys_and_leaves_no_job_running(ri
 
 @pytest.mark.thorough
 def test_any_command_that_speaks_acp_can_work_and_judge(rig):
-    data = rig.home / ".local"
-    data.mkdir()
+    folder = rig.home / ".config/opencode"
     rig.agent(Words("It all works now."), MEND)
-    command = ("--acp-command", "opencode acp", "--writable", data, "--model", "scripted/spare")
-    rig.signoff("run", rig.protocol, "-C", rig.project, *command, "--json").ended("done", turns=2)
+    command = ("--acp-command", "opencode acp", "--model", "scripted/spare", "-C", rig.project, "--json")
+    assert "--writable" in rig.signoff("run", rig.protocol, *command).ended("failed")["reason"]
+    rig.signoff("run", rig.protocol, *command, "--writable", folder).ended("done", turns=2)
     assert {request.model for request in rig.requests if request.tools} == {"spare"}
 
 

@@ -1,6 +1,8 @@
 """GitHub's Copilot CLI, over ACP."""
 
+import json
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 
 from signoff.providers.engines.acp.agent import AcpAgent, acp_spec
@@ -28,7 +30,9 @@ _AGENT = AcpAgent(
     folder=_folder,
     data=("session-*", "logs", "*.lock"),
     placeholders={
-        **dict.fromkeys(("config.json", "settings.json"), "{}\n"),
+        # It exits without a word if it can neither read this date nor write it.
+        "config.json": json.dumps({"firstLaunchAt": datetime.now(UTC).isoformat()}),
+        "settings.json": "{}\n",
         "mcp-config.json": '{"mcpServers": {}}\n',
         **dict.fromkeys(("agents", "extensions", "hooks", "installed-plugins", "skills")),
     },

@@ -197,10 +197,16 @@ class AcpEngine(Engine):
             raise EngineError(f"{self.spec.title} did not answer {method}. {self._stderr_tail()}".strip()) from None
         except ConnectionError:
             await self._stop()
-            raise EngineError(f"{self.spec.title} stopped. {self._stderr_tail()}".strip()) from None
+            raise self._error(f"{self.spec.title} stopped. {self._stderr_tail()}") from None
         except RequestError as error:
-            raise EngineError(f"{self.spec.title} refused {method}: {words_of(error)}") from None
+            raise self._error(f"{self.spec.title} refused {method}: {words_of(error)}") from None
         return answer if isinstance(answer, dict) else {}
+
+    def _error(self, text: str) -> EngineError:
+        advice = f"`signoff doctor --engine {self.name}` says how to sign in."
+        if not self._agent.folder:
+            advice = "If it needs a folder or a key of its own, pass --writable DIR or --pass-env NAME."
+        return EngineError(f"{text.strip().rstrip('.')}. {advice}")
 
     async def _handle(self, method: str, parameters: Json | None, is_notification: bool) -> Json | None:
         parameters = parameters or {}

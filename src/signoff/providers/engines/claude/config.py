@@ -44,6 +44,7 @@ def arguments(setup: Setup) -> list[str]:
     """
     words = [*_STREAMS.split(), *_ASKS_US.split(), "--setting-sources=user", f"--tools={_TOOLS[setup.role]}"]
     words += ["--settings", setup.temp_file("claude-settings.json", json.dumps(_settings(setup)))]
+    words.append("--system-prompt-snapshot=off")  # or a resumed session would keep the prompt that it began with
     system = JUDGE_SYSTEM if setup.role == "judge" else setup.system
     if system is not None:
         words += ["--system-prompt-file", setup.temp_file("system-prompt.md", system)]

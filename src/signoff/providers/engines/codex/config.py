@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from signoff.providers.engines.base import (
+    JUDGE_SYSTEM,
     PROVIDER,
     PROVIDER_KEY,
     RESEARCH,
@@ -49,7 +50,7 @@ def thread_parameters(setup: Setup, hidden_variables: list[str], judges_settings
         config[f"mcp_servers.{RESEARCH}"] = _research_server(setup, hidden_variables)
     if setup.role == "judge":
         config |= judges_settings | {"features": features | judges_settings["features"]}
-        return {**parameters, "sandbox": "read-only", "baseInstructions": "You review work. Use no tools."}
+        return {**parameters, "sandbox": "read-only", "baseInstructions": JUDGE_SYSTEM}
     if setup.sandbox.confines:
         # Its own sandbox cannot always nest in ours. Under "never", it would refuse even `rm -f`.
         return {
