@@ -135,6 +135,7 @@ def test_a_message_in_mid_turn_reaches_the_agent_and_the_judge(rig, pause, manua
         assert "Sent" in rig.signoff("say", "--", newest_run(rig), words).out
     result = finish(process).ended("done")
     assert words in rig.judged[-1].text
+    assert rig.signoff("say", result["run"], "Too late.").code == 2
     assert yes_or_no(rig.events(result["run"], "steered")) == manual["Takes a message in mid-turn"]
 
 

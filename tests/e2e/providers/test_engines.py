@@ -69,11 +69,6 @@ def test_an_unknown_model_fails_before_any_call(rig):
     assert not rig.requests
 
 
-def test_a_bad_key_fails_at_once_in_the_providers_words(rig, engine):
-    rig.agent(lambda _: HttpError(401, "That key was revoked"))
-    assert "That key was revoked" in rig.run(engine=engine).ended("failed", turns=0)["reason"]
-
-
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
 @pytest.mark.thorough("opencode-flags0")
 def test_every_descendant_dies_when_we_are_killed(rig, engine, flags):

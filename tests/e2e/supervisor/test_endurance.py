@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from rig import BIN, MEND, YES, finish, meanwhile, picture, protocol, put, tick_into, wait_until
+from rig import BIN, MEND, YES, finish, picture, protocol, put, tick_into, wait_until
 
 from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import Command, HttpError, Tool, Words
@@ -161,20 +161,6 @@ def test_a_stop_ends_all_that_we_started_and_nothing_else(rig, how):
         time.sleep(0.3)
         assert (ticks.read_text(), bystander.poll()) == (at_the_end, None)
         bystander.kill()
-
-
-@pytest.mark.thorough("codex")
-def test_a_message_reaches_the_agent_in_mid_turn_and_the_judge(rig, engine, pause):
-    words = "Use {env:HOME} and $(touch x), `please`."
-    rig.agent(pause, MEND)
-    process = rig.start(engine=engine)
-    with meanwhile(rig):
-        run = newest_run(rig)
-        assert "Sent" in rig.signoff("say", run, words).out
-    finish(process).ended("done", turns=1)
-    assert words in rig.prompts[1]
-    assert words in rig.judged[0].prompt
-    assert rig.signoff("say", run, "Too late.").code == 2
 
 
 @pytest.mark.thorough

@@ -31,7 +31,7 @@ _AGENT = AcpAgent(
     data=("session-*", "logs", "*.lock"),
     placeholders={
         # It exits without a word if it can neither read this date nor write it.
-        "config.json": json.dumps({"firstLaunchAt": datetime.now(UTC).isoformat()}),
+        "config.json": json.dumps({"firstLaunchAt": f"{datetime.now(UTC):%FT%T}.000Z"}),
         "settings.json": "{}\n",
         "mcp-config.json": '{"mcpServers": {}}\n',
         **dict.fromkeys(("agents", "extensions", "hooks", "installed-plugins", "skills")),
