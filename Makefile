@@ -23,6 +23,7 @@ coverage: tools
 
 # The engines, scanners, test runners and servers that the tests and the benchmarks use.
 tools: engines $(if $(filter --all,$(ARGS)),more-engines) scanners runners .tools/gitea/bin/gitea .tools/api.github.com.json
+tools: .tools/opencode2/installed
 
 system:
 	scripts/system-packages.sh go:golang cargo:cargo make:make git-lfs:git-lfs chromium:chromium pg_ctlcluster:postgresql
@@ -41,6 +42,13 @@ more-engines: setup system .tools/node22/bin/node
 
 .tools/node22/bin/node:
 	scripts/conda-package.sh $(CURDIR)/.tools/node22 nodejs=22
+
+# Signoff installs only version 1 of opencode. npm 12 runs an install script only if package.json allows it.
+.tools/opencode2/installed: | system
+	mkdir -p $(@D)
+	echo '{"allowScripts": {"@opencode/cli": true}}' > $(@D)/package.json
+	npm install --silent --no-audit --no-fund --prefix $(@D) @opencode/cli@2.2.5
+	touch $@
 
 # These stay out of .venv, whose programs are on the PATH of every test.
 runners: setup system

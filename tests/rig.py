@@ -124,6 +124,8 @@ class Rig:
     def use(self, engine):
         """Make an engine the rig's own: put it on the PATH, and point it at the scripted model."""
         folder = ENGINES / engine / "node_modules/.bin"
+        if engine == "opencode2":  # it is the same engine, with another program
+            engine, folder = "opencode", REPOSITORY / ".tools/opencode2/node_modules/.bin"
         assert folder.is_dir(), f"{engine} is missing. `make test ARGS=--all` installs it."
         self.engine = engine
         self.env |= sign_in(engine, self.home, self.url, MODELS)

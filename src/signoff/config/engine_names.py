@@ -6,7 +6,7 @@ The names are listed here because the settings are checked against them, and `co
 # Each engine's name, with the files that hold its login. The sandbox hides those from checks and from other engines.
 # With no engine named, the first that is installed is used.
 ENGINE_LOGINS = {
-    "opencode": "$XDG_DATA_HOME/opencode/auth.json $XDG_DATA_HOME/opencode/mcp-auth.json",
+    "opencode": "$XDG_DATA_HOME/opencode",  # version 2 has its logins in databases, whose files come and go
     "codex": "~/.codex/auth.json ~/.codex/.credentials.json $CODEX_HOME/auth.json $CODEX_HOME/.credentials.json",
     "claude": "~/.claude/.credentials.json ~/.claude.json $CLAUDE_CONFIG_DIR/.credentials.json"
     " $CLAUDE_CONFIG_DIR/.claude.json",

@@ -159,7 +159,8 @@ class ToolCalled(Record):
 
     @property
     def is_a_command(self) -> bool:
-        return self.tool in ("bash", "powershell", "execute", "exec_command", "shell_command", "commandExecution")
+        shells = ("bash", "shell", "powershell", "execute", "exec_command", "shell_command", "commandExecution")
+        return self.tool in shells
 
 
 class ToolReturned(Record):

@@ -119,8 +119,8 @@ def test_doctor_names_the_program_that_a_setting_chose(rig):
 
 
 def test_a_new_major_version_is_refused(rig, engine):
-    program(rig, engine, "echo 2.0.1")
-    assert f"{engine} 2.0.1 is not supported" in rig.run(engine=engine).ended("failed")["reason"]
+    program(rig, engine, "echo 9.0.1")
+    assert f"{engine} 9.0.1 is not supported" in rig.run(engine=engine).ended("failed")["reason"]
 
 
 @pytest.mark.thorough

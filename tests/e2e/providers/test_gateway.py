@@ -27,8 +27,10 @@ def stateful(provider):
     return "--wire", "stateful", "--provider-url", provider.url, "--model", "agent"
 
 
+@pytest.mark.parametrize("version", ["opencode", "opencode2"])
 @pytest.mark.thorough
-def test_opencode_and_the_judge_send_only_what_is_new_and_a_compaction_outlives_a_resume(rig, provider):
+def test_opencode_and_the_judge_send_only_what_is_new_and_a_compaction_outlives_a_resume(rig, provider, version):
+    rig.use(version)
     provider.models = [{"slug": "agent", "context_window": 100_000}]
     rig.judge_by_the_copy()
     rig.agent(["env; cat /proc/*/environ", "echo two", Words("Enough.", context=92_000)], "touch note", MEND)

@@ -49,6 +49,8 @@ class EngineSpec:
     """The name as it is written in a sentence."""
     program: str
     tested_version: str
+    other_tested_versions: tuple[str, ...] = ()
+    """One for each further major version that the engine drives. We install only `tested_version`."""
     installer: "EngineInstaller"
     load_class: "Callable[[], Callable[[EngineSpec, Setup], Engine]]"
     """Imports the class. Every command may read every spec, so slow imports belong behind this function."""
@@ -56,6 +58,8 @@ class EngineSpec:
     """Takes the engine's variables, and returns the files that it needs inside the sandbox."""
     login_arguments: tuple[str, ...]
     """With these arguments, the program signs the user in."""
+    login_variables: Callable[[str, Mapping[str, str]], Mapping[str, str]] | None = None
+    """Takes the program and the user's variables, and returns those that must be set for the sign-in to work."""
 
     bundled_prompts: BundledPrompts | None = None
     borrows_prompts: bool = False

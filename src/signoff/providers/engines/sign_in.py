@@ -1,10 +1,13 @@
 """What an engine needs, of all that is withheld, to reach its model."""
 
+import os
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from signoff.config.environment import Environment
+from signoff.providers.engines import EngineSpec
 from signoff.workspace.sandbox.credentials import store_paths
 
 
@@ -38,6 +41,20 @@ _AZURE = _Cloud(
     "azure",
 )
 _CLOUDS = {"amazon-bedrock": _AWS, "google-vertex": _GOOGLE, "azure": _AZURE}
+
+
+def login_command(spec: EngineSpec, program: str) -> str:
+    """The command that signs the user in. It names the program in full, since that may not be on PATH."""
+    variables = spec.login_variables(program, os.environ) if spec.login_variables else {}
+    if os.name == "nt":  # for PowerShell
+        settings = "".join(f"$env:{name}={_for_powershell(value)}; " for name, value in variables.items())
+        return " ".join([f"{settings}&", _for_powershell(program), *spec.login_arguments])
+    settings = "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items())
+    return settings + shlex.join([program, *spec.login_arguments])
+
+
+def _for_powershell(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 def by_variables(names: Iterable[str], environment: Environment) -> SignIn:

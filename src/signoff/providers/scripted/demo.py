@@ -137,4 +137,7 @@ def _play(pace: float, request: Request) -> Step:
         return Words(_YES)
     turn = sum(message.get("role") == "user" for message in request.messages) - 1
     steps = _TURNS[turn] if turn < len(_TURNS) else [Words("BLOCKED: the demo's script has no more lines.")]
-    return steps[min(len(request.results), len(steps) - 1)]
+    step = steps[min(len(request.results), len(steps) - 1)]
+    if isinstance(step, Tool) and isinstance(step.arguments, dict) and "shell" in request.tools:  # opencode 2
+        return Tool(step.name, {"path" if name == "filePath" else name: text for name, text in step.arguments.items()})
+    return step

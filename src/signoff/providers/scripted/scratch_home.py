@@ -65,8 +65,9 @@ def _opencode(url: str, models: list[str]) -> str:
         "options": {"baseURL": url, "apiKey": _KEY},
         "models": {model: {"limit": {"context": 150_000, "output": 8_000}} for model in models},
     }
+    enabled = [PROVIDER, "signoff"]  # opencode 2 does not let us add the one that stands for --provider-url
     return json.dumps(
-        {"model": f"{PROVIDER}/{models[0]}", "enabled_providers": [PROVIDER], "provider": {PROVIDER: provider}}
+        {"model": f"{PROVIDER}/{models[0]}", "enabled_providers": enabled, "provider": {PROVIDER: provider}}
     )
 
 

@@ -91,6 +91,8 @@ class Request:
         for name in ("bash", "Bash", "run_shell_command"):
             if name in self.tools:
                 return Tool(name, {"command": line, "description": "A scripted command"})
+        if {"shell", "glob"} <= self.tools:  # opencode 2
+            return Tool("shell", {"command": line})
         arguments = {"cmd": line, "yield_time_ms": 30_000}
         if "exec" in self.tools and "exec_command" not in self.tools:  # Codex in code mode
             return Tool("exec", f"text(await tools.exec_command({json.dumps(arguments)}))")

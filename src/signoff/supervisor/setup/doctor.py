@@ -1,6 +1,5 @@
 """Tries each thing that a run needs, and says how to mend what fails."""
 
-import shlex
 import shutil
 import sys
 from collections.abc import AsyncIterator, Sequence
@@ -21,6 +20,7 @@ from signoff.core.verdict import parse_verdict
 from signoff.providers.engines import engine_spec, engine_specs
 from signoff.providers.engines.base import Engine
 from signoff.providers.engines.locate import find, preferred
+from signoff.providers.engines.sign_in import login_command
 from signoff.providers.judges import endpoint_model, engine_model
 from signoff.providers.launcher import Launcher, uses_the_gateway
 from signoff.providers.models.base import Message, Model, ModelError
@@ -156,7 +156,7 @@ def _engine_remedy(home: Home, settings: Settings) -> str:
         return f"`signoff engines install {name}` installs it."
     if settings.provider_url or uses_the_gateway(settings, home):
         return "Check the provider's address and key, and pick a --model from `signoff engines models`."
-    login = shlex.join([program, *engine_spec(name).login_arguments])  # in full, since it may not be on PATH
+    login = login_command(engine_spec(name), program)
     return f"Sign in with `{login}`, and pick a --model from `signoff engines models`."
 
 

@@ -80,13 +80,13 @@ def _open_as_the_user(env: dict[str, str], url: str) -> None:
 
 
 def _tested_opencode(home: Home) -> str | None:
-    """Find the tested version of opencode, and install it if neither Signoff nor the user has it."""
+    """Find a tested version of opencode, and install one if neither Signoff nor the user has it."""
     from signoff.providers.engines import engine_spec, locate, versions
 
     home.create()
-    if not locate.installed("opencode", home):
-        own = shutil.which("opencode")
-        if own and versions.ask_version(own) == engine_spec("opencode").tested_version:
-            return own
-        bring_to_tested("opencode")
+    for program in filter(None, [locate.installed("opencode", home), shutil.which("opencode")]):
+        version = versions.version_of(program)
+        if version == versions.nearest_tested(engine_spec("opencode"), version):
+            return program
+    bring_to_tested("opencode")
     return locate.installed("opencode", home)

@@ -50,6 +50,13 @@ class Sandbox:
     def temp_as_seen(self, policy: Policy) -> Path:
         return bubblewrap.TMP if self.mounts else policy.temp
 
+    def variables(self, policy: Policy) -> dict[str, str]:
+        """What is set for a process under this policy, over the variables that it is given."""
+        env = {**policy.variables, "PWD": str(policy.workspace)}  # opencode believes $PWD over its real folder
+        if self.mounts:
+            return env | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(bubblewrap.TMP))
+        return env | seatbelt.variables(policy) if self.confines else env
+
     async def spawn(
         self, command: Sequence[str], policy: Policy, env: Mapping[str, str], *, stdin: int, stderr: int
     ) -> "ChildProcess":
@@ -58,16 +65,14 @@ class Sandbox:
         Call it on the main thread: bubblewrap dies with the thread that started it.
         """
         policy.temp.mkdir(parents=True, exist_ok=True)
-        env = {**env, **policy.variables, "PWD": str(policy.workspace)}  # opencode believes $PWD over its real folder
+        env = {**env, **self.variables(policy)}
         if self.mounts:
             wrapper = bubblewrap.command(policy, env, self._overlay_method)
-            env |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(bubblewrap.TMP))
         else:
             reaper = str(Path(__file__).with_name("reaper.py"))
             wrapper = [sys.executable, "-E", "-P", reaper, str(os.getpid())]
             if self.confines:  # the reaper stays outside, where the command cannot end it
                 wrapper += seatbelt.command(policy, env)
-                env |= seatbelt.variables(policy)
         starting = asyncio.create_task(
             asyncio.create_subprocess_exec(
                 *wrapper, *command, cwd=policy.workspace, env=env, limit=_LONGEST_LINE,

@@ -17,7 +17,7 @@ class _NoInstaller:
     def programs_in(self, folder: Path) -> Path:
         return folder
 
-    def install(self, spec: EngineSpec, folder: Path, settings: AgentSettings) -> None:
+    def install(self, spec: EngineSpec, folder: Path, settings: AgentSettings) -> list[str]:
         raise EngineError("Signoff cannot install that. Install your agent, and name its command with --acp-command.")
 
 

@@ -1,4 +1,4 @@
-"""The settings that opencode gets for one run, and what it is allowed when it asks.
+"""The settings that opencode gets for one run. Version 2 reads those of version 1, but for a few.
 
 opencode expands `{env:...}` and `{file:...}` in its settings, so no text with braces goes into them.
 Paths and the choice of a model travel in API calls.
@@ -20,31 +20,58 @@ from signoff.providers.engines.base import (
     Role,
     Setup,
 )
+from signoff.providers.engines.opencode import databases, permissions
 from signoff.workspace.sandbox.credentials import store_paths
 from signoff.workspace.sandbox.loopback import HOST
 from signoff.workspace.sandbox.policy import created, user_home, xdg_folder
 
 AGENTS: dict[Role, str] = {"build": "build", "examine": "build", "plan": "signoff-plan", "judge": "signoff-judge"}
+SERVE = ("serve", "--hostname", "127.0.0.1", "--port", "0")
 _PROJECT_FILES = ("opencode.json", "opencode.jsonc")
 _SYSTEM_FILE = "system-prompt.md"
 _MAX_OUTPUT_TOKENS = 32_000
+_ENDLESS_WINDOW = 1_000_000_000
 _A_DAY_IN_MS = 86_400_000
-_SESSION_DATA = ("log", "tool-output", "storage")
-_SECRET_FILES = {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}
-# opencode's own plan agent can still write through its shell.
+_SESSION_DATA = ("log", "tool-output", "storage", "shell")
 _OUR_AGENTS = {
-    AGENTS["plan"]: {
+    AGENTS["plan"]: {"mode": "primary", "permission": permissions.of_agent("plan")},
+    AGENTS["judge"]: {
         "mode": "primary",
-        "permission": {"*": "deny", "read": _SECRET_FILES, "grep": "allow", "glob": "allow", f"{RESEARCH}_*": "allow"},
+        "prompt": "You review work. You have no tools.",
+        "permission": permissions.of_agent("judge"),
     },
-    AGENTS["judge"]: {"mode": "primary", "prompt": "You review work. You have no tools.", "permission": {"*": "deny"}},
 }
 
 
-def environment(setup: Setup, env: Mapping[str, str], password: str) -> dict[str, str]:
+def environment_v1(setup: Setup, env: Mapping[str, str], password: str) -> dict[str, str]:
+    database = {databases.VARIABLE: ":memory:"} if setup.role == "examine" else databases.variables_v1(env)
+    login = {"OPENCODE_SERVER_USERNAME": "opencode", "OPENCODE_SERVER_PASSWORD": password}
+    return _environment(setup, env, _settings(setup, env)) | database | login
+
+
+def environment_v2(setup: Setup, env: Mapping[str, str], password: str) -> dict[str, str]:
+    config = _settings(setup, env)
+    config["warming"] = False  # that would send requests between the turns
+    if setup.provider and setup.provider.stateful:
+        # Near the window's end it asks for ever shorter replies, and each such change resends the whole history.
+        for model in config["provider"][PROVIDER]["models"].values():
+            if "limit" in model:
+                model["limit"]["context"] = _ENDLESS_WINDOW
+    if setup.research:  # by default, a server's tools can only be called from a script
+        research = config["mcp"].pop(RESEARCH) | {"codemode": False}
+        theirs = config["mcp"].get("servers")
+        config["mcp"]["servers"] = {**(theirs if isinstance(theirs, dict) else {}), RESEARCH: research}
+    return _environment(setup, env, config) | {
+        databases.VARIABLE: str(databases.ours_v2(setup, setup.sandbox.temp_as_seen(setup.policy))),
+        "OPENCODE_PASSWORD": password,
+        "OPENCODE_FILEWATCHER_DISABLE": "1",  # it would load a plugin or settings as soon as the agent wrote them
+    }
+
+
+def _settings(setup: Setup, env: Mapping[str, str]) -> Json:
     try:
         theirs = json.loads(env.get("OPENCODE_CONFIG_CONTENT") or "{}")
-        config = {**theirs, "agent": {**theirs.get("agent", {}), **_OUR_AGENTS}}
+        config: Json = {**theirs, "agent": {**theirs.get("agent", {}), **_OUR_AGENTS}}
         if setup.system is not None:
             agent = AGENTS[setup.role]
             config["agent"][agent] = {**config["agent"].get(agent, {}), "prompt": _system_prompt(setup)}
@@ -57,17 +84,14 @@ def environment(setup: Setup, env: Mapping[str, str], password: str) -> dict[str
         config |= {"provider": {PROVIDER: _custom(setup.provider)}, "enabled_providers": [PROVIDER]}
     if setup.provider and setup.provider.stateful:  # either would rewrite the history that the provider holds
         config["compaction"] = {"auto": False, "prune": False}
-    ours = {
-        "OPENCODE_CONFIG_CONTENT": json.dumps(config),
-        "OPENCODE_SERVER_USERNAME": "opencode",
-        "OPENCODE_SERVER_PASSWORD": password,
-        "OPENCODE_DISABLE_AUTOUPDATE": "1",
-    }
+    return config
+
+
+def _environment(setup: Setup, env: Mapping[str, str], config: Json) -> dict[str, str]:
+    ours = {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "OPENCODE_DISABLE_AUTOUPDATE": "1"}
     if setup.provider and setup.provider.stateful:  # a proxy must not get what is meant for our gateway
         exempt = [env.get("no_proxy") or env.get("NO_PROXY") or "localhost", HOST]
         ours |= dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if "*" in exempt else ",".join(exempt))
-    if setup.role == "examine":
-        ours["OPENCODE_DB"] = ":memory:"
     # The judge works in an empty folder, out of reach of the agent's AGENTS.md, yet needs the project's provider.
     files = [str(file) for name in _PROJECT_FILES if (file := setup.project / name).is_file()]
     if files and setup.role == "judge":
@@ -90,9 +114,7 @@ def _system_prompt(setup: Setup) -> str:
     """The setting for the prompt: a reference to a file, since opencode expands nothing that it reads from one."""
     if not setup.system:
         return " "  # an empty prompt would bring opencode's own back
-    created([setup.policy.temp])
-    write_text(setup.policy.temp / _SYSTEM_FILE, setup.system)
-    return f"{{file:{_literal((setup.sandbox.temp_as_seen(setup.policy) / _SYSTEM_FILE).as_posix())}}}"
+    return f"{{file:{_literal(Path(setup.temp_file(_SYSTEM_FILE, setup.system)).as_posix())}}}"
 
 
 def _custom(provider: Provider) -> Json:
@@ -125,26 +147,3 @@ def own_files(setup: Setup, env: Mapping[str, str]) -> OwnFiles:
         stand_ins=[folder / ".gitignore" for folder in folders],  # it does not start if it cannot write one
         logins=store_paths(env, "opencode"),
     )
-
-
-def session_rules(setup: Setup) -> list[Json]:
-    """What the session is denied. Unlike settings, these rules override the user's and bind sub-agents."""
-    denied = [("question", "*")]
-    if not setup.sandbox.confines:
-        # Patterns start at the git root, or else at the filesystem's.
-        paths = (*setup.protected, *(f"{path}/*" for path in setup.protected))
-        above = "".join(f"{part}/" for part in setup.policy.workspace.parts[-1:])
-        denied += [("edit", pattern) for path in paths for pattern in (path, f"*{above}{path}")]
-    return [{"permission": tool, "pattern": pattern, "action": "deny"} for tool, pattern in denied]
-
-
-def refusal(setup: Setup, request: Json) -> str | None:
-    """Why a request is refused. With a reason the turn goes on; a bare refusal would end it."""
-    patterns = request.get("patterns", [])
-    if request["permission"] == "read" and any(".env" in Path(pattern).name for pattern in patterns):
-        return "That file may hold secrets. Go on without reading it."
-    if request["permission"] == "external_directory" and not setup.sandbox.confines:
-        folders = [Path(pattern.rstrip("*")).resolve() for pattern in patterns]
-        if not all(any(folder.is_relative_to(allowed) for allowed in setup.policy.writable) for folder in folders):
-            return "That is outside the workspace. Go on without it."
-    return None

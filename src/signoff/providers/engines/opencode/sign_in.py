@@ -31,7 +31,7 @@ class OpencodeSignIn:
         if "/" in model:
             providers = [name.partition("/")[0] for name in (model, self._setup.backup or "") if "/" in name]
         else:
-            own = [name for config in self._configs for name in _table(config, "provider")]
+            own = [name for config in self._configs for name in _providers(config)]
             providers = own or list(_COMMON_PROVIDERS)
         return self.needed({name: _usual_keys(name) for name in providers})
 
@@ -41,9 +41,9 @@ class OpencodeSignIn:
         if self._setup.provider:
             return sign_in
         for name, keys in providers.items():
-            entries = [_table(_table(config, "provider"), name) for config in self._configs]
+            entries = [_table(_providers(config), name) for config in self._configs]
             sign_in |= by_variables(_REFERENCE.findall(json.dumps(entries)), self._environment)
-            if not any("apiKey" in _table(entry, "options") for entry in entries):
+            if not any("apiKey" in _table(entry, "options") | _table(entry, "settings") for entry in entries):
                 listed = [str(key) for entry in entries if isinstance(entry.get("env"), list) for key in entry["env"]]
                 sign_in |= by_cloud(name, self._environment) or by_variables([*keys, *listed], self._environment)
         return sign_in
@@ -54,7 +54,7 @@ class OpencodeSignIn:
         return [name for name in self._environment.withheld if name in named and name not in given.variables]
 
     def _configured_model(self) -> str:
-        for tables in (("agent", "build"), ()):
+        for tables in (("agents", "build"), ("agent", "build"), ()):
             for config in reversed(self._configs):
                 for name in tables:
                     config = _table(config, name)
@@ -100,6 +100,11 @@ def _parsed(text: str) -> Json:
         return _table({"all": json.loads(text)}, "all")
     except ValueError:
         return {}
+
+
+def _providers(config: Json) -> Json:
+    """The providers in either version's spelling."""
+    return _table(config, "provider") | _table(config, "providers")
 
 
 def _table(config: Json, name: str) -> Json:

@@ -1,36 +1,25 @@
-"""Translates the events of one opencode turn into ours."""
+"""Translates the events of one turn of opencode 1 into ours."""
 
-import json
 import time
 from collections.abc import Iterator
 
-from signoff.core.events import (
-    AgentSaid,
-    Compacted,
-    EngineEvent,
-    TokensUsed,
-    ToolCalled,
-    ToolReturned,
-    TurnEnded,
-)
+from signoff.core.events import AgentSaid, Compacted, EngineEvent, ToolReturned, TurnEnded
 from signoff.core.text import clip
 from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json
-from signoff.providers.error_bodies import read_error
+from signoff.providers.engines.opencode.catalogue import OfferedModel
+from signoff.providers.engines.opencode.translation import refused, tool_called
 from signoff.providers.failures import ending_for, waiting_after
 
 _STATUSES = {"ProviderAuthError": 401, "ContextOverflowError": 413}
 
 
-class OpencodeTurnReader:
-    def __init__(self, session: str, model: str, description: Json) -> None:
+class TurnReaderV1:
+    def __init__(self, session: str, model: OfferedModel) -> None:
         self.was_busy = False
         self.ending: TurnEnded | None = None
         """How the turn ends if nothing more comes. A later step clears it."""
-        self.given_up: TurnEnded | None = None
-        """Why we have aborted the turn."""
         self._session = session
         self._model = model
-        self._description = description
         self._answers: set[str] = set()
         self._called: set[str] = set()
         self._finished: set[str] = set()
@@ -89,7 +78,7 @@ class OpencodeTurnReader:
             self._finished.add(part["id"])
             if own:
                 self.ending = TurnEnded(outcome="truncated") if part.get("reason") == "length" else None
-            yield self._usage(part, own=own)
+            yield self._model.usage(part["tokens"], part["cost"], is_the_context=own)
         else:
             yield None
 
@@ -98,14 +87,8 @@ class OpencodeTurnReader:
         call = part["id"]
         if state["status"] != "pending" and call not in self._called:
             self._called.add(call)
-            arguments = state.get("input") or {}
-            shown = arguments.get("command") if part["tool"] == "bash" else None
-            yield ToolCalled(
-                call=call,
-                tool=part["tool"],
-                sub_agent="" if part["sessionID"] == self._session else part["sessionID"],
-                input=clip(str(shown or json.dumps(arguments, ensure_ascii=False)), EVENT_TEXT_LIMIT),
-            )
+            sub_agent = "" if part["sessionID"] == self._session else part["sessionID"]
+            yield tool_called(call, part["tool"], state.get("input") or {}, sub_agent)
         if state["status"] in ("completed", "error"):
             self._finished.add(call)
             ok = state["status"] == "completed" and not state.get("metadata", {}).get("exit")
@@ -113,29 +96,12 @@ class OpencodeTurnReader:
                 call=call, output=clip(state.get("output") or state.get("error") or "", EVENT_TEXT_LIMIT), ok=ok
             )
 
-    def _usage(self, step: Json, *, own: bool) -> TokensUsed:
-        tokens = step["tokens"]
-        cache = step["tokens"]["cache"]
-        prices = self._description.get("cost", {})
-        sent = tokens["input"] + cache["read"] + cache["write"]
-        received = tokens["output"] + tokens["reasoning"]
-        return TokensUsed(
-            model=self._model,
-            input=sent,
-            cached=cache["read"],
-            output=received,
-            # opencode reports 0 for a model whose price it does not know.
-            cost=step["cost"] if step["cost"] or prices.get("input") or prices.get("output") else None,
-            context=tokens.get("total", sent + received) if own else None,
-            window=self._description.get("limit", {}).get("context") or None,
-        )
-
 
 def _ending(error: Json) -> TurnEnded:
     name = error.get("name", "error")
     data = error.get("data") or {}
-    message = clip(data.get("message") or name, 1000)
+    message = data.get("message") or name
     if name == "MessageOutputLengthError":
         return TurnEnded(outcome="truncated")
     status = 404 if "Model not found" in message else _STATUSES.get(name) or data.get("statusCode")
-    return ending_for(status, message, read_error(data.get("responseBody") or "").hints)
+    return refused(status, message, data.get("responseBody") or "")
