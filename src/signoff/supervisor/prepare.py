@@ -24,7 +24,7 @@ from signoff.core.protocol.parse import parse_protocol
 from signoff.core.redact import Redactor
 from signoff.core.text import one_line
 from signoff.providers.engines.confinement import refuse_unconfined
-from signoff.providers.engines.locate import preferred
+from signoff.providers.engines.locate import passed_over, preferred
 from signoff.providers.launcher import NEEDS_A_MODEL, refuse_unusable_provider, uses_the_gateway
 from signoff.providers.system_prompts import Library
 from signoff.store.log import RunRow, Store
@@ -155,6 +155,7 @@ def prepare_run(
     home: Home, root: Path, protocol: Protocol, flags: Mapping[str, Any], env: Mapping[str, str] = os.environ
 ) -> Job:
     settings, warnings = load_settings(home, root, flags)
+    warnings += passed_over(settings, home)
     refuse_unconfined(preferred(settings, home), wants_sandbox=settings.sandbox)
     for engine in [entrant.partition(":")[0] for entrant in settings.entrants] or [preferred(settings, home)]:
         refuse_unusable_provider(settings, engine)

@@ -110,7 +110,7 @@ def test_with_no_engine_the_run_fails_and_says_how_to_get_one(rig):
 def test_doctor_names_the_program_that_a_setting_chose(rig):
     chosen = shutil.which("codex", path=rig.env["PATH"])
     without_engines(rig)
-    rig.agent(lambda _: HttpError(401, "Not signed in"))
+    rig.summarise = lambda _: HttpError(401, "Not signed in")  # the doctor's question comes with no tools
     rig.env["SIGNOFF_CODEX_EXECUTABLE"] = chosen
     assert shlex.join([chosen, "login"]) in rig.signoff("doctor").out
     rig.env["SIGNOFF_CODEX_EXECUTABLE"] = "no-such-codex"

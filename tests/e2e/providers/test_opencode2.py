@@ -5,8 +5,10 @@ import re
 import shutil
 import sqlite3
 import subprocess
+import threading
 import time
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from rig import ENGINE_BINS, MEND, QUICK_CHECK, is_for_the_judge, protocol, put, wait_until
@@ -194,6 +196,40 @@ def test_settings_that_forbid_our_provider_are_named(rig):
     configure(rig, enabled_providers=["scripted"])
     reason = rig.run("--provider-url", rig.url, "--model", "agent").ended("failed", turns=0)["reason"]
     assert ("enabled_providers" in reason, rig.requests) == (True, [])
+
+
+class SlowOllama(BaseHTTPRequestHandler):
+    """It takes a while to describe its one model, and then refuses to run it."""
+
+    def do_GET(self):
+        time.sleep(0.5)
+        details = {"format": "gguf", "family": "q", "parameter_size": "1B", "quantization_level": "Q4"}
+        model = {"name": "q", "model": "q", "modified_at": "2026-01-01T00:00:00Z", "size": 1, "digest": "a"}
+        answers = {
+            "/api/tags": {"models": [model | {"details": details}]},
+            "/api/show": {"capabilities": ["completion"]},
+        }
+        body = json.dumps(answers.get(self.path, {"error": {"message": "Ollama was asked"}})).encode()
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.send_response(200 if self.path in answers else 401)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def do_POST(self):
+        self.do_GET()
+
+
+@pytest.mark.thorough
+def test_a_model_that_is_discovered_after_the_start_is_awaited(rig):
+    with ThreadingHTTPServer(("127.0.0.1", 0), SlowOllama) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        ollama = {"settings": {"baseURL": f"http://127.0.0.1:{server.server_port}/v1"}}
+        settings = {"providers": {"ollama": ollama}, "enabled_providers": ["ollama"]}
+        write_files(rig.home, {".config/opencode/opencode.json": json.dumps(settings)})
+        outcome = rig.run()
+        server.shutdown()
+    assert "Ollama was asked" in outcome.ended("failed")["reason"]
 
 
 @pytest.mark.thorough

@@ -11,6 +11,7 @@ from signoff.config.settings.values import EngineName
 from signoff.core.errors import InputError
 from signoff.providers.engines import engine_spec
 from signoff.providers.engines.base import EngineError
+from signoff.providers.engines.versions import nearest_tested, version_of
 
 
 def installed(name: EngineName, home: Home) -> str | None:
@@ -29,26 +30,71 @@ def find(name: EngineName, settings: AgentSettings, home: Home) -> str | None:
         if not found:
             raise InputError(f"The setting {executable_setting(name)} names {configured}, which is no program.")
     else:
-        found = installed(name, home) or shutil.which(engine_spec(name).program)
+        found = _ours_or_theirs(name, home)
     return os.path.abspath(found) if found else None
 
 
-def preferred(settings: Settings, home: Home) -> EngineName:
-    """The engine that a run would use, whether or not it is installed.
+def _ours_or_theirs(name: EngineName, home: Home) -> str | None:
+    """Our copy, unless the user has another major version that we drive. Ours could not read that one's logins."""
+    spec = engine_spec(name)
+    ours = installed(name, home)
+    theirs = shutil.which(spec.program)
+    if ours and theirs and spec.other_tested_versions:
+        return theirs if nearest_tested(spec, version_of(theirs)) in spec.other_tested_versions else ours
+    return ours or theirs
 
-    One of the user's own comes first, since they may never have signed in to a copy of ours, such as the demo's.
-    """
+
+def preferred(settings: Settings, home: Home) -> EngineName:
+    """The engine that a run would use, whether or not it is installed."""
+    return _pick(settings, home)[0]
+
+
+def passed_over(settings: Settings, home: Home) -> list[str]:
+    """A warning for each engine that would have been used if it worked."""
+    name, faults = _pick(settings, home)
+    return [f"{fault}, so {name} is used. Pass --engine to choose for yourself." for fault in faults]
+
+
+def _pick(settings: Settings, home: Home) -> tuple[EngineName, list[str]]:
+    """The first engine that works, and what is wrong with those before it. If none works, the first says why later."""
     if settings.engine:
-        return settings.engine
+        return settings.engine, []
     if settings.acp_command and settings.judge_engine != OWN_COMMAND:
-        return OWN_COMMAND
-    for name in KNOWN_PROGRAMS:
-        if settings.executable_of(name) or shutil.which(engine_spec(name).program):
-            return name
-    for name in KNOWN_PROGRAMS:
-        if installed(name, home):
-            return name
-    return ENGINE_NAMES[0]
+        return OWN_COMMAND, []
+    names = _present(settings, home)
+    if len(names) > 1:  # with no choice to make, no program is asked
+        faults: list[str] = []
+        for name in names:
+            if not (fault := _fault(name, settings, home)):
+                return name, faults
+            faults.append(fault)
+    return (names or ENGINE_NAMES)[0], []
+
+
+def _present(settings: Settings, home: Home) -> list[EngineName]:
+    """The installed engines, best first.
+
+    The user's own come before copies of ours, such as the demo's, to which they may never have signed in.
+    """
+    theirs = [
+        name for name in KNOWN_PROGRAMS if settings.executable_of(name) or shutil.which(engine_spec(name).program)
+    ]
+    names = theirs + [name for name in KNOWN_PROGRAMS if name not in theirs and installed(name, home)]
+    if settings.provider_url or settings.wire == "stateful":
+        return [name for name in names if engine_spec(name).takes_a_provider] or names
+    return names
+
+
+def _fault(name: EngineName, settings: Settings, home: Home) -> str | None:
+    """Why an installed engine cannot be driven, if its version shows that."""
+    try:
+        program = find(name, settings, home)
+    except InputError:  # a wrong setting is for the user to correct
+        return None
+    version = version_of(program) if program else ""
+    if not version:
+        return f"{program or name} does not start"
+    return None if nearest_tested(engine_spec(name), version) else f"{name} {version} is not supported"
 
 
 def choose(settings: Settings, home: Home) -> tuple[EngineName, str]:

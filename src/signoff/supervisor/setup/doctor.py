@@ -19,7 +19,7 @@ from signoff.core.text import one_line
 from signoff.core.verdict import parse_verdict
 from signoff.providers.engines import engine_spec, engine_specs
 from signoff.providers.engines.base import Engine
-from signoff.providers.engines.locate import find, preferred
+from signoff.providers.engines.locate import find, passed_over, preferred
 from signoff.providers.engines.sign_in import login_command
 from signoff.providers.judges import endpoint_model, engine_model
 from signoff.providers.launcher import Launcher, uses_the_gateway
@@ -58,7 +58,7 @@ async def diagnose(home: Home, root: Path, settings: Settings, warnings: Sequenc
     check_endpoints(settings)
     redactor = secrets_of(root, judge_key(settings))
     redactor.add(provider_key(settings))
-    for warning in warnings:
+    for warning in (*warnings, *passed_over(settings, home)):
         yield Diagnosis("settings", "weak", warning)
     yield _git(root)
     with one_off_launcher(home, root, settings) as launcher:

@@ -62,7 +62,8 @@ def bring_to_tested(name: EngineName) -> None:
     version = ask_version(present) if present else ""
     if version != spec.tested_version and not is_newer(version, spec.tested_version):
         out.print(f"Installing {name} {spec.tested_version} with {spec.installer.tool}...")
-        install_tested(spec, load_settings(home, None, {})[0], home)
+        for warning in install_tested(spec, load_settings(home, None, {})[0], home):
+            out.print(styled((warning, "yellow")))
         version = spec.tested_version
     out.print(styled(f"{name} {version} is in {home.engines / name}"))
 

@@ -8,7 +8,6 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from signoff.config.files import write_text
 from signoff.providers.engines.base import (
     PROVIDER,
     PROVIDER_KEY,
