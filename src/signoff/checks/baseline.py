@@ -17,7 +17,9 @@ async def take_baseline(context: ReviewContext, ignored_files: IgnoredFiles) -> 
     commands = state.protocol.commands_and_suite
     edits = {change.path: change.new for change in context.history.changes(state.work.latest, state.work.start)}
     reverts: Reverts = {}
-    if state.work.bases:  # what the agent has installed or built by now was not there before the work
+    if (
+        state.work.bases or state.amendments
+    ):  # what the agent has installed or built by now was not there before the work
         ignored_edits, reverts = await asyncio.to_thread(ignored_files.as_the_user_has_them)
         edits |= ignored_edits
     if edits or reverts:
@@ -30,7 +32,7 @@ async def take_baseline(context: ReviewContext, ignored_files: IgnoredFiles) -> 
         results, unmet = await tester.run_on_the_work(commands)
         unmet_gates = tuple(number for finding in unmet for number in finding.targets)
     context.log.record(BaselineTaken(results=tuple(results), unmet_gates=unmet_gates))
-    if state.has_agent and not state.work.bases:
+    if state.has_agent and not state.work.bases and not state.follows:
         for remark in _remarks(state):
             context.log.notice(remark)
 

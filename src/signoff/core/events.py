@@ -11,7 +11,7 @@ from signoff.core.changed_tests import ChangedTest
 from signoff.core.findings import CommandResult, Finding, RestrictionStatus, TargetStatus
 from signoff.core.limits import Limits
 from signoff.core.mutations import Mutations
-from signoff.core.origin import Assignment, Remote
+from signoff.core.origin import Assignment, Branch, Remote
 from signoff.core.plan import Task
 from signoff.core.protocol.model import Protocol
 from signoff.core.record import Record
@@ -65,6 +65,9 @@ class RunStarted(Record):
     """A swarm's plan, if the user gave one."""
     assignment: Assignment | None = None
     remote: Remote | None = None
+    branch: Branch | None = None
+    follows: str | None = None
+    """The run that this one follows up."""
 
 
 class RunResumed(Record):
@@ -75,6 +78,15 @@ class RunResumed(Record):
     """Seconds that a killed process ran on after its last event."""
     review_has_changed: bool = False
     """The new settings ask for another review than the old, so an earlier sign-off does not stand."""
+
+
+class Amended(Record):
+    """A person has changed the protocol of a stopped run."""
+
+    kind: Literal["amended"] = "amended"
+    protocol: Protocol
+    by: str
+    changes: tuple[str, ...]
 
 
 class Queued(Record):
@@ -213,6 +225,12 @@ class Steered(Record):
 
     kind: Literal["steered"] = "steered"
     messages: int
+
+
+class MessagesRead(Record):
+    """The oldest `Steered` messages that were still waiting in the engine are now part of its session."""
+
+    kind: Literal["messages_read"] = "messages_read"
 
 
 class Lesson(Record):
@@ -458,6 +476,8 @@ class Published(Record):
     form: Literal["pull request", "commit", "branch", "comment"]
     """A comment alone says why an issue is skipped."""
     where: str
+    commit: str = ""
+    """The commit in the user's repository that holds the work."""
 
 
 class Noticed(Record):
@@ -483,6 +503,7 @@ class Undone(Record):
     """Only in store format 1, which logged `signoff apply` as an undo: the run whose change was brought in."""
     holds: Snapshot | None = None
     """The version of the run's work that the folder has now."""
+    is_partial: bool = False
 
 
 class Applied(Record):
@@ -497,6 +518,8 @@ class Applied(Record):
     child: str | None = None
     """The child run whose change it was."""
     at_sign_off: bool = False
+    is_partial: bool = False
+    """The user has picked some of the files."""
 
 
 class MergeBlocked(Record):
@@ -525,10 +548,13 @@ class Rebased(Record):
     """The work in those conflicts that markers cannot show, where the user's version has taken its place."""
 
 
-EngineEvent = ToolCalled | ToolReturned | AgentSaid | TokensUsed | Compacted | Waiting | Noticed | TurnEnded
+EngineEvent = (
+    ToolCalled | ToolReturned | AgentSaid | TokensUsed | Compacted | MessagesRead | Waiting | Noticed | TurnEnded
+)
 Event = Annotated[
     RunStarted
     | RunResumed
+    | Amended
     | Queued
     | Dequeued
     | WorkspaceOpened

@@ -45,6 +45,8 @@ class Turn:
     undeleted: tuple[str, ...] = ()
     reviewed: bool = False
     approved: bool = False
+    is_answered: bool = False
+    """A person has since approved its request or amended the protocol, so it no longer holds the run up."""
     is_lost: bool = False
     """Its edits are on a machine that has died."""
     rejected: e.Rejected | None = None
@@ -127,7 +129,7 @@ class Turn:
     @property
     def blocked(self) -> str | None:
         """Why the agent says that it cannot go on. An echo of our own prompt says nothing."""
-        return None if self.approved else why_blocked(self.words, self.prompt)
+        return None if self.is_answered else why_blocked(self.words, self.prompt)
 
 
 def why_blocked(words: str, prompt: str = "") -> str | None:

@@ -20,3 +20,13 @@ class Remote(Record):
 
     url: str
     commit: str
+
+
+class Branch(Record):
+    """A branch of the user's own repository, which gets the work in the place of their folder."""
+
+    name: str
+    commit: str
+    """What the work starts from."""
+    exists: bool = False
+    """The branch stood at that commit when the run began."""

@@ -16,6 +16,8 @@ from signoff.providers.judges import judge_with_retries
 from signoff.providers.models.base import Model
 from signoff.store import memory
 from signoff.supervisor.agent import Agent
+from signoff.supervisor.branches import start_from_the_commit
+from signoff.supervisor.followup import take_earlier_work
 from signoff.supervisor.loop import run_loop
 from signoff.supervisor.model_events import record_model_event
 from signoff.supervisor.moves import RunMoves
@@ -26,7 +28,13 @@ from signoff.workspace.restore import folders_above
 
 async def open_for_an_agent(session: Session) -> Run:
     choose(session.job.settings, session.job.home)  # a missing engine fails before the first, slow snapshot
-    return await session.open_run()
+    job = session.job
+    if job.branch:
+        run = await session.open_run(partial(start_from_the_commit, session.log.run, job.root, job.branch))
+    else:
+        run = await session.open_run()
+    take_earlier_work(run)
+    return run
 
 
 async def run_agent(session: Session, run: Run, *extra_stages: ExtraStage) -> Stop:

@@ -3,8 +3,8 @@
 import asyncio
 import os
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from signoff.core.errors import BudgetError, InputError, SignoffError
 from signoff.core.events import Queued, RunEnded, RunResumed, RunStarted
 from signoff.core.submission import Submission
 from signoff.store import heartbeat, inbox, submissions
-from signoff.store.log import RunLog, Store
+from signoff.store.log import RunLog, Store, new_id
+from signoff.supervisor.amend import amendment
 from signoff.supervisor.approve import approval
 from signoff.supervisor.folder_writes import settle_in
 from signoff.supervisor.on_finish import call_on_end, write_reports_and_lessons
@@ -53,18 +54,27 @@ def exclusive(store: Store, root: Path) -> Iterator[None]:
     with claim(store.home, root):
         for row in store.runs_here():
             other = Path(row.workspace)
-            if row.status == "running" and other != root and (other in root.parents or root in other.parents):
+            overlaps = other in root.parents or root in other.parents
+            if row.status == "running" and overlaps and not store.state(row.run).branch:
                 raise InputError(f"Run {row.run} is already active in {other}, which overlaps {root}.")
         settle_in(store, root)
         yield
+
+
+def held_for(store: Store, root: Path, run: str, *, on_a_branch: bool) -> AbstractContextManager[None]:
+    """Hold what a run writes. A run on a branch writes only its own copy, so several can share a project."""
+    if on_a_branch:
+        return claim(store.home, store.home.fork(run), f"Run {run} is already running.")
+    return exclusive(store, root)
 
 
 @contextmanager
 def opened(job: Job, resume: str | None = None, *, approve: bool = False) -> Iterator[RunLog]:
     """The log of a new or a resumed run, with the workspace held for it."""
     store = Store(job.home)
-    with exclusive(store, job.root):
-        log = begin(store, job, resume, approve=approve)
+    run = resume or job.run or new_id()
+    with held_for(store, job.root, run, on_a_branch=bool(job.branch)):
+        log = begin(store, replace(job, run=run), resume, approve=approve)
         submissions.note(store, log.run, Submission.of_foreground(os.environ))  # for a resume from the dashboard
         yield log
 
@@ -84,6 +94,8 @@ def begin(store: Store, job: Job, resume: str | None = None, *, approve: bool = 
             tasks=job.tasks,
             assignment=job.assignment,
             remote=job.remote,
+            branch=job.branch,
+            follows=job.follows,
         )
         return store.create(started, job.redactor, job.run)
     log = store.open(resume, job.redactor)
@@ -92,6 +104,8 @@ def begin(store: Store, job: Job, resume: str | None = None, *, approve: bool = 
     unlogged = heartbeat.unlogged_time(log)
     if approve:
         log.record(approval(log.state, store.history(store.find(resume)), job.settings))
+    if change := amendment(log.state, job.protocol, job.root):
+        log.record(change)
     inbox.discard(store, resume, "cancel")
     if job.settings.system != log.state.system_choice:  # this flag is newer than a choice that still waits
         inbox.discard(store, resume, "system")

@@ -15,19 +15,21 @@ from signoff.config.secrets import judge_key, provider_key, secrets_of
 from signoff.config.settings import Settings
 from signoff.core.errors import InputError
 from signoff.core.events import IgnoreRules, Mode, Snapshot
-from signoff.core.origin import Assignment, Remote
+from signoff.core.origin import Assignment, Branch, Remote
 from signoff.core.plan import Task
 from signoff.core.protocol.feasibility import FACTS_FILE, parse_facts, with_facts
 from signoff.core.protocol.lint import refuse_open_ended
 from signoff.core.protocol.model import Protocol, protocol_from_goal
 from signoff.core.protocol.parse import parse_protocol
 from signoff.core.redact import Redactor
+from signoff.core.state import State
 from signoff.core.text import one_line
 from signoff.providers.engines.confinement import refuse_unconfined
 from signoff.providers.engines.locate import passed_over, preferred
 from signoff.providers.launcher import NEEDS_A_MODEL, refuse_unusable_provider, uses_the_gateway
 from signoff.providers.system_prompts import Library
 from signoff.store.log import RunRow, Store
+from signoff.supervisor.amend import amended
 from signoff.workspace.history import History
 from signoff.workspace.sandbox.credentials import checked_readable
 from signoff.workspace.sandbox.view import View
@@ -83,6 +85,9 @@ class Job:
     """For a child run."""
     assignment: Assignment | None = None
     remote: Remote | None = None
+    branch: Branch | None = None
+    follows: str | None = None
+    """The run that it follows up."""
     run: str | None = None
     """Its id, if `root` is named after that."""
 
@@ -215,11 +220,19 @@ def prepare(
     )
 
 
-def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any]) -> Job:
-    """The job that resumes a stopped run. It keeps its settings, but for new flags."""
+def settings_kept(state: State, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's stored settings that still apply under these flags."""
+    stored = dict(state.settings)
+    if flags.get("engine", stored.get("engine")) != stored.get("engine"):
+        stored = {name: value for name, value in stored.items() if name not in _AGENTS_MODELS}
+    return stored
+
+
+def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any], protocol_file: Path | None = None) -> Job:
+    """The job that resumes a stopped run. It keeps its settings, but for new flags, and its protocol, but for a file."""
     state = store.state(row.run)
     if row.status == "done":
-        raise InputError(f"Run {row.run} is done, so there is nothing to resume.")
+        raise InputError(f"Run {row.run} is done, so there is nothing to resume. Follow it up to ask for more.")
     if state.parent:
         raise InputError(f"Run {row.run} is part of run {state.parent}. Name that one.")
     if not state.has_agent:
@@ -231,13 +244,16 @@ def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any]) -> Job:
     if late := [name for name in FIXED_AT_START if name in flags]:
         raise InputError(f"--{late[0].replace('_', '-')} is fixed when a run starts. Start a new run to change it.")
     root = store.folder(row) if state.remote else usable_root(store.folder(row), store.home)
-    stored = dict(state.settings)
-    if flags.get("engine", stored.get("engine")) != stored.get("engine"):
-        stored = {name: value for name, value in stored.items() if name not in _AGENTS_MODELS}
+    stored = settings_kept(state, flags)
     if state.hidden_tests.users and not os.path.isdir(stored.get("hidden", "")):
         stored.pop("hidden", None)  # the run has its own copy
-    job = prepare(store.home, root, state.protocol, *load_settings(store.home, root, flags, stored))
-    return on_a_clone(job, state.remote, row.run) if state.remote else replace(job, mode=state.mode)
+    protocol = state.protocol
+    if protocol_file:
+        protocol = amended(state, with_known_facts(read_protocol(protocol_file, None, (), root), root))
+    job = prepare(store.home, root, protocol, *load_settings(store.home, root, flags, stored))
+    if state.remote:
+        return on_a_clone(job, state.remote, row.run)
+    return replace(job, mode=state.mode, branch=state.branch, follows=state.follows)
 
 
 def on_a_clone(job: Job, remote: Remote, run: str) -> Job:

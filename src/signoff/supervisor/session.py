@@ -123,6 +123,7 @@ class Session:
         sandbox = sandbox_for(job.settings, job.home)
         if not job.origin:
             history.git.create(job.root)
+        if not job.origin and not job.branch:  # only the holder of the folder may mend it
             recover(history, job.root)
         if state.work.checkpoints and copy.exists:
             workspace = Workspace(job.home, copy.folder, run, rules, history)

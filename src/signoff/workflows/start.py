@@ -10,6 +10,7 @@ from signoff.core.decide import out_of_reach
 from signoff.core.endings import Stop
 from signoff.store.log import Listener, RunLog
 from signoff.supervisor.agent_run import open_for_an_agent, run_agent
+from signoff.supervisor.branches import commit_to_the_branch
 from signoff.supervisor.lifecycle import CancelToken, Mode, run_job
 from signoff.supervisor.prepare import Job
 from signoff.supervisor.session import Session
@@ -26,7 +27,8 @@ _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP
 
 async def _one_agent(session: Session) -> Stop:
     run = await open_for_an_agent(session)
-    return await with_occam(session, run, await run_agent(session, run))
+    stop = await with_occam(session, run, await run_agent(session, run))
+    return commit_to_the_branch(run.log, session.job.root, stop)
 
 
 _MODES: dict[events.Mode, Mode] = {

@@ -1,6 +1,5 @@
 """The review of a change that is already there, with no agent and no model."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,7 +19,7 @@ from signoff.supervisor.loop import run_loop
 from signoff.supervisor.moves import RunMoves
 from signoff.supervisor.prepare import Job, SavedBase, prepare, read_protocol, with_whole_suite
 from signoff.supervisor.session import Session
-from signoff.workspace.commits import branch_point, checked_out, committed, newly_ignorable, not_checked_out
+from signoff.workspace.commits import as_committed, branch_point, checked_out, committed, newly_ignorable
 from signoff.workspace.history import Blob
 from signoff.workspace.ignore import freeze_rules
 from signoff.workspace.workspace import Workspace
@@ -62,7 +61,7 @@ async def verify(session: Session) -> Stop:
     if isinstance(base, SavedBase):
         run = await session.open_run(partial(_as_saved, session.log.run, base), lambda _: base.rules)
     else:
-        start = partial(_as_committed, session.log.run, session.job.root, base)
+        start = partial(as_committed, session.log.run, session.job.root, base)
         run = await session.open_run(start, partial(_rules, base))
     await run.checkpoints.adopt()
     if not run.state.work.changed:
@@ -99,24 +98,6 @@ def _rules(commit: str, root: Path) -> IgnoreRules:
     rules = freeze_rules(root)
     harness = (path for path in newly_ignorable(root, commit) if file_kinds.kind_of(path, added=True))
     return rules.model_copy(update={"tracked": (*rules.tracked, *harness)})
-
-
-def _as_committed(run: str, root: Path, commit: str, workspace: Workspace) -> Snapshot:
-    """The workspace as the commit has it. What a sparse checkout or a snapshot leaves out is no deletion."""
-    history = workspace.history
-    present = workspace.snapshot()
-    ours = history.blobs(present)
-    left_out = {*not_checked_out(root), *workspace.unstored}
-    theirs = {path: blob for path, blob in committed(root, commit).items() if path in ours or path not in left_out}
-    nested = workspace.scan.nested
-    edits: dict[str, Blob | None] = {path: None for path in ours if path not in theirs and not path.startswith(nested)}
-    differing = [path for path, blob in theirs.items() if blob != ours.get(path) and blob.mode != "160000"]
-    with checked_out(root, commit, differing, history.git.folder) as folder:
-        for path in differing:
-            file = folder / path
-            content = os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
-            edits[path] = history.store(content, theirs[path].mode)
-    return history.edited(run, present, edits)
 
 
 def _as_saved(run: str, base: SavedBase, workspace: Workspace) -> Snapshot:

@@ -8,8 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from signoff.core.errors import InputError
+from signoff.core.events import Snapshot
 from signoff.workspace.git import ask_repository, join_paths, repository_path, run_git, split_paths
 from signoff.workspace.history import Blob, listed_blobs
+from signoff.workspace.workspace import Workspace
 
 
 def branch_point(root: Path, ref: str) -> str:
@@ -74,3 +76,28 @@ def newly_ignorable(root: Path, commit: str) -> list[str]:
     ignored = [path for path in split_paths(listed("--ignored", "--directory")) if not path.endswith("/")]
     untracked = [*ignored, *split_paths(listed("--", ":(glob)**/.gitignore"))]
     return ignored if changed or any(path.endswith(".gitignore") for path in untracked) else []
+
+
+def as_committed(run: str, root: Path, commit: str, workspace: Workspace) -> Snapshot:
+    """The workspace as the commit has it. What a sparse checkout or a snapshot leaves out is no deletion."""
+    history = workspace.history
+    present = workspace.snapshot()
+    ours = history.blobs(present)
+    left_out = {*not_checked_out(root), *workspace.unstored}
+    theirs = {path: blob for path, blob in committed(root, commit).items() if path in ours or path not in left_out}
+    nested = workspace.scan.nested
+    edits: dict[str, Blob | None] = {path: None for path in ours if path not in theirs and not path.startswith(nested)}
+    differing = [path for path, blob in theirs.items() if blob != ours.get(path) and blob.mode != "160000"]
+    with checked_out(root, commit, differing, history.git.folder) as folder:
+        for path in differing:
+            file = folder / path
+            content = os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
+            edits[path] = history.store(content, theirs[path].mode)
+    return history.edited(run, present, edits)
+
+
+def uncommitted(root: Path) -> set[str]:
+    """The files below `root` that differ from HEAD, staged or not, and those that git neither tracks nor ignores."""
+    prefix = os.fsdecode(ask_repository(root, "rev-parse", "--show-prefix")).rstrip("\n")
+    status = ask_repository(root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", ".")
+    return {entry[3:].removeprefix(prefix) for entry in split_paths(status)}

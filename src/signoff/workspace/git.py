@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from filelock import FileLock
+
 from signoff.config.files import remove_folder
 from signoff.core.errors import SignoffError
 
@@ -101,6 +103,12 @@ class Git:
         """
         if self.folder.exists():
             return
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder.parent.with_suffix(".lock")):  # runs on branches can start at the same moment
+            if not self.folder.exists():
+                self._create(workspace)
+
+    def _create(self, workspace: Path) -> None:
         draft = self.folder.with_suffix(".new")
         remove_folder(draft)
         for name in ("objects/pack", "refs", "info"):

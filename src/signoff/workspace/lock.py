@@ -13,14 +13,14 @@ from signoff.core.text import digest
 
 
 @contextmanager
-def claim(home: Home, root: Path) -> Iterator[None]:
+def claim(home: Home, root: Path, refusal: str = "") -> Iterator[None]:
     folder = home.state / "locks"
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / digest(os.path.normcase(root)), timeout=0)
     try:
         lock.acquire()
     except Timeout:
-        raise InputError(f"A run is already active in {root}. `signoff list` shows it.") from None
+        raise InputError(refusal or f"A run is already active in {root}. `signoff list` shows it.") from None
     try:
         yield
     finally:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -82,7 +83,8 @@ class Repository:
         identity: Mapping[str, str] | None = None,
     ) -> str:
         """Moves no branch and touches no file. The same input gives the same commit, so a crash cannot double it."""
-        changes = history.changes(*change)
+        prefix = self.git("rev-parse", "--show-prefix")  # the workspace may be a folder of the repository
+        changes = [replace(one, path=prefix + one.path) for one in history.changes(*change)]
         is_known = self.succeeds("var", "GIT_COMMITTER_IDENT")
         author = dict(identity or ({} if is_known else OUR_NAME))
         author |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{int(at)} +0000")

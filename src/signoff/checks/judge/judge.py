@@ -61,6 +61,7 @@ class Judge:
             state.turn.words,
             len(state.consent.approvals),
             len(state.conversation.messages),
+            len(state.amendments),
         )
         if verdict := state.reviews.verdicts.get(case):
             log.record(Judged(case=case, reply="", verdict=verdict, reused=True))

@@ -9,7 +9,7 @@ from signoff.core.child_runs import ChildRuns
 from signoff.core.findings import Finding, RestrictionStatus, TargetStatus
 from signoff.core.journal import Turn
 from signoff.core.limits import Limits
-from signoff.core.origin import Assignment, Remote
+from signoff.core.origin import Assignment, Branch, Remote
 from signoff.core.protocol.model import Protocol
 from signoff.core.state.clock import Clock
 from signoff.core.state.conversation import Conversation
@@ -31,6 +31,8 @@ class State:
     parent: str | None = None
     assignment: Assignment | None = None
     remote: Remote | None = None
+    branch: Branch | None = None
+    follows: str | None = None
 
     # What has happened since
     turn: Turn | None = None
@@ -45,6 +47,11 @@ class State:
     child_runs: ChildRuns = field(default_factory=ChildRuns)
     usage: Usage = field(default_factory=Usage)
     notices: list[str] = field(default_factory=list)
+    amendments: list[e.Amended] = field(default_factory=list)
+    amendments_heard: int = 0
+    """How many of those the agent has had a turn under."""
+    commit: str = ""
+    """The commit that holds the work, once Signoff has made one in the user's repository."""
     cloned_on: str = ""
     published: e.Published | None = None
     ended: e.RunEnded | None = None
@@ -73,8 +80,8 @@ class State:
 
     @property
     def ends_with_a_merge(self) -> bool:
-        """Whether a sign-off is written to the user's folder. Other work goes to a parent or a tracker."""
-        return self.work.on_copy and not self.parent and self.mode not in ("verify", "deliver")
+        """Whether a sign-off is written to the user's folder. Other work goes to a parent, a branch or a tracker."""
+        return self.work.on_copy and not self.parent and not self.branch and self.mode not in ("verify", "deliver")
 
     @property
     def applied(self) -> bool:
@@ -85,6 +92,14 @@ class State:
         if not work.checkpoints or self.remote or work.in_folder.tree != work.latest.tree:
             return False
         return bool(work.differing or work.folder.merged)
+
+    @property
+    def holds_a_part(self) -> bool:
+        """Whether the user has picked some of the work's files for their folder, and not the rest."""
+        work = self.work
+        if not work.folder.writes or not work.folder.writes[-1].is_partial:
+            return False
+        return work.in_folder.tree not in (work.start.tree, work.latest.tree)
 
     @property
     def targets(self) -> tuple[TargetStatus, ...]:

@@ -31,9 +31,14 @@ def fold(entries: Iterable[tuple[float, e.Event]]) -> State:
         parent=first.parent,
         assignment=first.assignment,
         remote=first.remote,
+        branch=first.branch,
+        follows=first.follows,
     )
     state.child_runs.tasks = first.tasks
-    state.work.on_copy = bool(first.parent) or first.mode in ("evolve", "deliver")  # these never work in place
+    state.work.on_copy = bool(first.parent or first.branch) or first.mode in (
+        "evolve",
+        "deliver",
+    )  # these never work in place
     for at, event in rest:
         apply_event(state, event, at)
     return state
@@ -72,6 +77,24 @@ def _resumed(event: e.RunResumed, state: State) -> None:
     state.published = None
     state.limits = event.limits
     state.settings = event.settings
+
+
+@_apply.register
+def _amended(event: e.Amended, state: State) -> None:
+    """No ruling under the old protocol stands, and the work as it is may be enough for the new one."""
+    were_unmet = {state.protocol.targets[number - 1].text for number in state.reviews.unmet_gates}
+    numbered = enumerate(event.protocol.targets, 1)
+    state.reviews.unmet_gates = tuple(number for number, target in numbered if target.text in were_unmet)
+    state.protocol = event.protocol
+    state.amendments.append(event)
+    state.reviews.baseline = state.reviews.ruling = state.reviews.verdict = None
+    state.work.folder.merged = False
+    state.progress.most_met = 0
+    state.progress.streaks = Streaks()
+    if state.turn and state.turn.phase == "build":
+        state.turn.is_answered = True
+        if state.turn.reviewed:
+            _review_again(state.turn, state)
 
 
 @_apply.register
@@ -132,6 +155,8 @@ def _count(turn: Turn, state: State) -> None:
     if turn.phase == "build":
         state.progress.turns += 1
         state.conversation.heard = turn.heard
+        if not turn.is_answered:
+            state.amendments_heard = len(state.amendments)
         state.work.rebased = ()
         state.work.conflicts_are_new = False
     elif turn.phase == "research":
@@ -219,7 +244,7 @@ def _approved(event: e.Approved, state: State) -> None:
     for path in event.paths:
         state.consent.accepted[path] = state.work.latest
     if state.turn and state.turn.reviewed and state.turn.phase == "build":  # it may need no further turn
-        state.turn.approved = True
+        state.turn.approved = state.turn.is_answered = True
         _review_again(state.turn, state)
 
 
@@ -296,6 +321,7 @@ def _cloned(event: e.Cloned, state: State) -> None:
 @_apply.register
 def _published(event: e.Published, state: State) -> None:
     state.published = event
+    state.commit = event.commit or state.commit
 
 
 @_apply.register

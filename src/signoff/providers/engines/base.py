@@ -299,7 +299,10 @@ class Engine(ABC):
         return True
 
     async def steer(self, text: str) -> bool:
-        """Add to the running turn. Returns False if that cannot be done, and the text then opens the next turn."""
+        """Add to the running turn. Returns False if that cannot be done, and the text then opens the next turn.
+
+        Emit `MessagesRead` once the text is in the session, from where a stop would no longer drop it.
+        """
         return False
 
     async def compact(self) -> None:

@@ -4,10 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pathspec import GitIgnoreSpec
-
 from signoff.checks.stages.conflicts import unsettled
-from signoff.config.files import remove_folder
 from signoff.core.child_runs import OCCAM
 from signoff.core.errors import InputError
 from signoff.core.events import Applied, Snapshot
@@ -16,15 +13,15 @@ from signoff.core.state import State
 from signoff.core.text import some
 from signoff.store.log import RunLog, Store
 from signoff.supervisor.actions.crashed import save_unfinished_turn
+from signoff.supervisor.actions.folder import folder_of, matching
 from signoff.supervisor.folder_writes import write_to_folder
-from signoff.supervisor.lifecycle import exclusive
 from signoff.workspace.copy import Copy
 from signoff.workspace.copying import replace_file, written_since
 from signoff.workspace.history import Blob
-from signoff.workspace.ignore import patterns, with_tracked
+from signoff.workspace.ignore import with_tracked
 from signoff.workspace.merge import applied_work_that_remains, merge, merged_snapshot
 from signoff.workspace.sandbox.view import written_in
-from signoff.workspace.workspace import Workspace, usable_root
+from signoff.workspace.workspace import Workspace
 
 
 @dataclass
@@ -42,35 +39,24 @@ class AppliedFiles:
 
 def apply(store: Store, run: str, globs: Sequence[str] = ()) -> AppliedFiles:
     """Merge a run's work into the user's folder. With `globs`, only the files that match, and ignored ones too."""
-    home = store.home
     state = store.state(run)
     if not state.work.checkpoints or not state.work.on_copy or state.mode == "verify":
         raise InputError(f"Run {run} has no work on a copy. `signoff undo {run} --to TURN` restores a run's own turns.")
-    root = usable_root(store.own_folder(store.find(run)), home)
-    with exclusive(store, root):
-        own = store.open(run, Redactor())
-        owner = store.open(state.parent, Redactor()) if state.parent else own
-        try:
-            folder = Workspace(home, root, owner.run, owner.state.work.rules)
-            save_unfinished_turn(own, folder)
-            folder.use_rules(with_tracked(folder.rules, own.state.work.differing))
-            taken = _take_work(own, owner, folder, globs)
-            if globs:
-                _take_ignored(Copy(home, root, run), own.state, folder, globs, taken)
-        finally:
-            remove_folder(home.scratch(owner.run))
+    with folder_of(store, state.parent or run) as (owner, folder):
+        own = store.open(run, Redactor()) if state.parent else owner
+        save_unfinished_turn(own, folder)
+        folder.use_rules(with_tracked(folder.rules, own.state.work.differing))
+        taken = _take_work(own, owner, folder, globs)
+        if globs:
+            _take_ignored(Copy(store.home, folder.root, run), own.state, folder, globs, taken)
     return taken
-
-
-def _matching(globs: Sequence[str]) -> GitIgnoreSpec:
-    return patterns(glob[1:] if glob.startswith("./") else glob for glob in globs)
 
 
 def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[str]) -> AppliedFiles:
     state = own.state
     history = folder.history
     before = folder.snapshot()
-    chosen = _matching(globs or ["*"])
+    chosen = matching(globs)
     if marked := list(chosen.match_files(unsettled(state, history))):
         raise InputError(
             f"Nothing was applied, since the work conflicts with your own changes in {some(marked, 20)}. "
@@ -100,7 +86,14 @@ def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[st
             raise InputError(f"Nothing was applied, since other files stand in the way of {some(blocked, 20)}.")
         taken.paths = paths
         child = None if owner is own else own.run
-        return Applied(before=before, after=folder.snapshot(), paths=tuple(paths), holds=holds, child=child)
+        return Applied(
+            before=before,
+            after=folder.snapshot(),
+            paths=tuple(paths),
+            holds=holds,
+            child=child,
+            is_partial=taken.is_partial,
+        )
 
     wanted = merged_snapshot(history, owner.run, (base, work, before), merged.edits)
     if wanted != before or holds.tree != owner.state.work.in_folder.tree:
@@ -112,7 +105,7 @@ def _take_ignored(copy: Copy, state: State, folder: Workspace, globs: Sequence[s
     """The user's own ignored files are never overwritten, since no snapshot may hold them."""
     root = folder.root
     history = folder.history
-    chosen = _matching(globs)
+    chosen = matching(globs)
     work = set(history.paths(state.work.latest))
     # `*.py` is not meant for what lies in .venv.
     named = [glob.removeprefix("./").lstrip("/") for glob in globs]

@@ -33,7 +33,10 @@ def prune(store: Store, rows: Sequence[RunRow]) -> None:
         raise InputError(f"Run {part.run} is part of run {part.parent}, and is deleted with that.")
     if live := next((row for row in rows if row.is_live), None):
         raise InputError(f"Run {live.run} is already active. Cancel it first.")
+    workspaces = {row.workspace for row in rows if row.machine}
     for row in store.runs():
+        if row.status == "running" and row.workspace in workspaces:  # they share their snapshots
+            raise InputError(f"Run {row.run} is already active in {row.workspace}. Prune once it has ended.")
         if not chosen.isdisjoint([row.run, row.parent]):
             by_workspace[store.folder(row)].append(row.run)
     reserve = disk.room_to_prune(store.home)

@@ -1,24 +1,23 @@
 """Reverts what a run changed in the user's folder, and nothing else."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from signoff.config.files import remove_folder
 from signoff.core.errors import InputError
 from signoff.core.events import Snapshot, Undone
-from signoff.core.redact import Redactor
 from signoff.core.state import State
 from signoff.core.text import some
 from signoff.store.log import RunLog, Store
 from signoff.supervisor.actions.crashed import save_unfinished_turn
+from signoff.supervisor.actions.folder import folder_of, matching, require_a_match
 from signoff.supervisor.folder_writes import write_to_folder
-from signoff.supervisor.lifecycle import exclusive
 from signoff.supervisor.reports.views import SHORTEST_ID, checkpoint
 from signoff.workspace.history import History
 from signoff.workspace.ignore import with_tracked
 from signoff.workspace.merge import applied_work_that_remains, merge, merged_snapshot
-from signoff.workspace.workspace import Workspace, usable_root
+from signoff.workspace.workspace import Workspace
 
 
 class EditedSinceError(InputError):
@@ -51,20 +50,15 @@ class _Plan:
     """The version of the run's work that the folder has afterwards."""
 
 
-def undo(store: Store, run: str, to: str, *, force: bool) -> Undo:
-    root = usable_root(store.own_folder(store.find(run)), store.home)
-    with exclusive(store, root):
-        log = store.open(run, Redactor())
-        if parent := log.state.parent:
-            raise InputError(f"Run {run} is part of run {parent}. Undo that one, or take this with `signoff apply`.")
-        remove_folder(store.home.scratch(run))
-        try:
-            return _undo(log, Workspace(store.home, root, run, log.state.work.rules), to, force=force)
-        finally:
-            remove_folder(store.home.scratch(run))
+def undo(store: Store, run: str, to: str, *, force: bool, globs: Sequence[str] = ()) -> Undo:
+    """Take the folder to a version of the run's work. With `globs`, only the files that match."""
+    if parent := store.state(run).parent:
+        raise InputError(f"Run {run} is part of run {parent}. Undo that one, or take this with `signoff apply`.")
+    with folder_of(store, run) as (log, folder):
+        return _undo(log, folder, to, globs, force=force)
 
 
-def _undo(log: RunLog, folder: Workspace, to: str, *, force: bool) -> Undo:
+def _undo(log: RunLog, folder: Workspace, to: str, globs: Sequence[str], *, force: bool) -> Undo:
     state, history = log.state, folder.history
     save_unfinished_turn(log, folder)
     folder.use_rules(with_tracked(folder.rules, state.work.differing))
@@ -79,13 +73,17 @@ def _undo(log: RunLog, folder: Workspace, to: str, *, force: bool) -> Undo:
         plan = _by_a_merge(log, history, current, wanted)
     else:
         plan = _in_place(state, history, current, wanted)
+    if globs:
+        require_a_match(log.run, globs, [*state.work.touched, *state.work.folder.written, *plan.paths])
+        plan = _only(globs, plan, log, history)
     if plan.edited and not force:
         raise EditedSinceError(sorted(plan.edited))
     restored: list[str] = []
 
     def describe(paths: list[str], _: list[str]) -> Undone:
         restored.extend(paths)
-        return Undone(before=current, after=folder.snapshot(), paths=tuple(sorted(plan.paths)), holds=plan.holds)
+        undone = tuple(sorted(plan.paths))
+        return Undone(before=current, after=folder.snapshot(), paths=undone, holds=plan.holds, is_partial=bool(globs))
 
     if plan.paths or plan.holds.tree != state.work.in_folder.tree:
         write_to_folder(log, folder, (current, plan.wanted), describe, only=plan.paths)
@@ -94,6 +92,15 @@ def _undo(log: RunLog, folder: Workspace, to: str, *, force: bool) -> Undo:
     removed = [path for path in restored if not os.path.lexists(folder.root / path)]
     left = sorted(plan.paths.difference(restored))
     return Undo(sorted({*restored} - {*removed}), removed, left, [] if state.work.on_copy else gone, current)
+
+
+def _only(globs: Sequence[str], plan: _Plan, log: RunLog, history: History) -> _Plan:
+    """The part of a plan that concerns the files that match."""
+    chosen = matching(globs)
+    held = log.state.work.in_folder
+    edits = {one.path: one.new for one in history.changes(held, plan.holds) if chosen.match_file(one.path)}
+    paths = {path for path in plan.paths if chosen.match_file(path)}
+    return _Plan(plan.wanted, paths, plan.edited & paths, history.edited(log.run, held, edits))
 
 
 def _differing(history: History, old: Snapshot, new: Snapshot) -> set[str]:

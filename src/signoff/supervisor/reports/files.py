@@ -64,6 +64,8 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
     yield f"- Workspace: {_plain(state.workspace)}"
     spent = f"{count(state.all_turns, 'turn')} in {duration(state.clock.elapsed)}"
     yield f"- Started: {timestamp(state.clock.started_at)}; {spent}"
+    if state.follows:
+        yield f"- Follows up: run {state.follows}"
     if launch := state.conversation.launch:
         yield f"- Agent: {_plain(launch.model)} on {launch.engine}; sandbox: {launch.sandbox}"
         yield f"- System prompt: {_plain(views.system_prompt(state))}"
@@ -78,6 +80,7 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
         yield f"- Files: {whereabouts}"
     if suite := views.suite_in_brief(state):
         yield f"- Suite: {_plain(suite)}"
+    yield from _section("Amendments to the protocol", list(map(_plain, views.amendments(state))))
     changed_tests = map(views.changed_test_in_brief, views.changed_tests(state))
     yield from _section("Changed tests", list(map(_plain, changed_tests)))
     for kind, title in _TITLES.items():

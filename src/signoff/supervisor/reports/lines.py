@@ -125,6 +125,8 @@ def _about_the_run(event: e.Event) -> Line | None:
             return Line("your changes", f"merged into the copy: {some(event.paths)}{conflicts}", "strong")
         case e.Undone():
             return Line("undone", f"{some(event.paths)} (from snapshot {event.before.id[:10]})", "strong")
+        case e.Amended():
+            return Line("amended", f"{event.by} {'; '.join(event.changes)}", "strong")
         case e.Cloned():
             return Line("cloned", f"on {event.machine}", "quiet")
         case e.Published():

@@ -3,7 +3,8 @@
 import re
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 from signoff.core.changed_tests import ChangedTest
@@ -50,7 +51,9 @@ def result(run: str, status: str, state: State) -> dict[str, Any]:
         },
         "workspace": state.workspace,
         "parent": state.parent,
-        "published": state.published and state.published.model_dump(exclude={"kind"}),
+        "follows": state.follows,
+        "amendments": [one.model_dump(mode="json", include={"by", "changes"}) for one in state.amendments],
+        "published": state.published and state.published.model_dump(include={"form", "where"}),
         "children": children(status, state),
     }
 
@@ -118,7 +121,7 @@ def children_table(status: str, state: State) -> list[list[str]]:
 
 def to_apply(run: str, state: State) -> list[str]:
     """The runs whose change is kept in a snapshot, and is not in the workspace."""
-    is_published = state.published and state.published.form != "comment"
+    is_published = state.published and state.published.form != "comment" and not state.work.folder.writes
     is_out = state.work.on_copy and state.work.changed and not (state.applied or state.parent or is_published)
     own = [run] if is_out and state.mode != "verify" else []
     others = (child for child in state.child_runs.children.values() if not child.merged and not child.conflicts)
@@ -127,17 +130,38 @@ def to_apply(run: str, state: State) -> list[str]:
 
 def whereabouts(state: State) -> str:
     """Whether the work is in the user's folder. It is empty where that says nothing."""
-    if not state.work.changed or state.mode == "verify" or state.parent or state.remote or state.published:
+    if not state.work.changed or state.mode == "verify" or state.parent or state.remote:
+        return ""
+    if state.published and state.work.in_folder.tree == state.work.start.tree and not state.work.folder.writes:
         return ""
     if state.applied:
         return "the work was written to your folder"
     if not state.work.folder.writes:
         return "your folder is untouched, and the work is in the run's copy"
     if state.work.in_folder.tree != state.work.start.tree:
-        return "your folder has another version of the work"
+        return (
+            "your folder has part of the work" if state.holds_a_part else "your folder has another version of the work"
+        )
     if isinstance(state.work.folder.writes[-1], Undone):
         return "the work was undone, and is not in your folder"
     return "the work is no longer in your folder"
+
+
+def amendments(state: State) -> list[str]:
+    return [f"{one.by} {change}" for one in state.amendments for change in one.changes]
+
+
+def verify_command(state: State) -> str:
+    """The command that reviews what the folder now has of the work, by the run's own checks."""
+    words = ["signoff", "verify", "--base", f"{state.commit[:12]}^" if state.commit else "HEAD"]
+    if Path.cwd() != Path(state.workspace):
+        words += ["-C", state.workspace]
+    for command in state.protocol.commands:
+        words += ["--check", command]
+    allowed = {path for test in changed_tests(state) if test.allowed_by for path in test.files}
+    for pattern in (*state.settings.get("tests_may_change", ()), *map(_as_a_pattern, sorted(allowed))):
+        words += ["--tests-may-change", pattern]
+    return shlex.join(words)
 
 
 def saved_files(run: str, state: State) -> list[str]:
@@ -285,9 +309,15 @@ def on_the_present_base(state: State, history: History, run: str, snapshot: Snap
     return history.edited(run, state.work.start, work.edits | work.conflicts)
 
 
-def patch(state: State, history: History, old: Snapshot, new: Snapshot, *options: str) -> bytes:
-    """The diff between two snapshots, without the files that only the user has edited."""
-    only = state.work.touched & {change.path for change in history.changes(old, new)} if state.work.user_edits else None
+def patch(
+    state: State, history: History, old: Snapshot, new: Snapshot, *options: str, paths: Collection[str] | None = None
+) -> bytes:
+    """The diff between two snapshots, or of `paths` in them, without the files that only the user has edited."""
+    only = paths
+    if state.work.user_edits:
+        only = state.work.touched.intersection(change.path for change in history.changes(old, new))
+        if paths is not None:
+            only.intersection_update(paths)
     return history.patch(old, new, *options, only=only)
 
 

@@ -30,7 +30,7 @@ EVERYDAY = (
         (
             "signoff run --max-time 2h",
             'signoff run --goal "Fix the rounding" --check "python -m pytest"',
-            "signoff run --detach",
+            "signoff run --detach --branch leap-years",
         ),
     ),
     CommandEntry("list", "records:list_runs", "List the runs, newest first.", ("signoff list",)),
@@ -40,19 +40,31 @@ EVERYDAY = (
     CommandEntry(
         "diff", "records:diff", "Print a run's changes as a patch.", ("signoff diff --stat", "signoff diff --turn 2")
     ),
-    CommandEntry("resume", "runs:resume", "Continue a run that has stopped.", ("signoff resume 3f9c --max-turns 100",)),
+    CommandEntry(
+        "resume",
+        "runs:resume",
+        "Continue a run that has stopped.",
+        ("signoff resume 3f9c --max-turns 100", "signoff resume 3f9c --protocol protocol.md"),
+    ),
     CommandEntry(
         "apply",
-        "records:apply",
+        "landing:apply",
         "Bring work that was not signed off into your folder.",
         ("signoff apply 3f9c", "signoff apply 3f9c --path docs/"),
     ),
     CommandEntry(
         "undo",
-        "records:undo",
+        "landing:undo",
         "Take a run's changes out of your folder.",
-        ("signoff undo 3f9c", "signoff undo 3f9c --to end"),
+        ("signoff undo 3f9c", "signoff undo 3f9c --path docs/", "signoff undo 3f9c --to end"),
     ),
+    CommandEntry(
+        "followup",
+        "runs:followup",
+        "Ask for one more thing, on top of a finished run.",
+        ('signoff followup 3f9c "Also handle negative years"',),
+    ),
+    CommandEntry("commit", "landing:commit", "Commit a run's files, and no others.", ("signoff commit 3f9c",)),
 )
 
 GROUPS: dict[str, tuple[CommandEntry, ...]] = {

@@ -18,6 +18,9 @@ Folder = Annotated[
 Checks = Annotated[
     list[str] | None, typer.Option("--check", metavar="CMD", help="A command that must succeed. Repeatable.")
 ]
+Paths = Annotated[
+    list[str] | None, typer.Option("--path", metavar="GLOB", help="Only these files, as in .gitignore. Repeatable.")
+]
 Detach = Annotated[bool, typer.Option("--detach", help="Queue the run, print its id and return.")]
 ProtocolFile = Annotated[
     Path | None, typer.Argument(metavar="PROTOCOL", help="The default is protocol.md in the workspace.")

@@ -1,4 +1,4 @@
-"""The commands that look at past runs, apply or undo their work, and delete them."""
+"""The commands that look at past runs, and delete them."""
 
 import json
 import sys
@@ -13,9 +13,9 @@ from pydantic import TypeAdapter, ValidationError
 from signoff.config.home import Home
 from signoff.core.errors import InputError
 from signoff.core.limits import Seconds
-from signoff.core.text import count, escaped, harmless, one_line, some
+from signoff.core.text import count, escaped, harmless, one_line
 from signoff.ui.cli.console import console, print_json, styled
-from signoff.ui.cli.options import AsJson, RunId, Verbose
+from signoff.ui.cli.options import AsJson, Paths, RunId, Verbose
 
 if TYPE_CHECKING:
     from signoff.store.log import RunRow, Store
@@ -81,8 +81,10 @@ def diff(
     run: RunId = None,
     turn: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only what this turn changed.")] = None,
     stat: Annotated[bool, typer.Option("--stat", help="Only the names, and the size of each change.")] = False,
+    path: Paths = None,
 ) -> None:
     """Print a run's changes as a patch that `git apply` takes. An unfinished turn is not in it."""
+    from signoff.supervisor.actions.folder import matching, require_a_match
     from signoff.supervisor.reports import views
 
     store, row = find_run(run)
@@ -95,7 +97,12 @@ def diff(
     old = views.checkpoint(state, history, row.run, old_name)
     if rejected := next((entry.candidate for entry in views.build_turns(state) if entry.number == turn), None):
         new = views.on_the_present_base(state, history, row.run, rejected)
-    patch = views.patch(state, history, old, new, *(["--stat"] if stat else ["-p", "--binary"]))
+    paths = None
+    if path:
+        changed = [change.path for change in history.changes(old, new)]
+        require_a_match(row.run, path, [*changed, *state.work.touched])
+        paths = list(matching(path).match_files(changed))
+    patch = views.patch(state, history, old, new, *(["--stat"] if stat else ["-p", "--binary"]), paths=paths)
     if not turn and (caveat := views.unsaved(state)):
         console(stderr=True).print(styled((caveat, "yellow")))
     if stat:  # git quotes the control characters of ASCII in a name, and no others
@@ -135,62 +142,6 @@ def export(
     store, row = find_run(run)
     export(store, row.run, folder)
     console().print(styled(f"Exported run {row.run}. Start with {folder / 'report.md'}"))
-
-
-def undo(
-    run: RunId = None,
-    to: Annotated[
-        str, typer.Option("--to", "--turn", metavar="TURN", help="start, a turn's number, end, or a snapshot's id.")
-    ] = "start",
-    force: Annotated[bool, typer.Option("--force", help="Also revert files that you have edited since.")] = False,
-) -> None:
-    """Revert what a run changed. The undo can itself be undone."""
-    from signoff.supervisor.actions.undo import undo
-
-    store, row = find_run(run, but="verify")
-    out = console()
-    result = undo(store, row.run, to, force=force)
-    reports = {
-        "Restored: {}.": result.restored,
-        "Removed: {}.": result.removed,
-        "Left alone, since no snapshot holds what stands there: {}.": result.left,
-        "Missing, and in no snapshot: {}. If the agent moved them, they may be among the removed files.": result.gone,
-    }
-    for template, paths in reports.items():
-        if paths:
-            out.print(styled(template.format(some(paths, 20))))
-    how_to_revert = f"To take this back: signoff undo {row.run} --to {result.before.id[:10]}"
-    out.print(styled((how_to_revert if result.restored or result.removed else "There was nothing to restore.", "dim")))
-
-
-def apply(
-    run: RunId = None,
-    path: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="Only these files, and ignored ones too. Repeatable.")
-    ] = None,
-) -> None:
-    """Merge work into your folder: that of a run that was not signed off, a swarm's worker or an Occam pass."""
-    from signoff.supervisor.actions.apply import apply
-
-    store, row = find_run(run, but="verify")
-    out = console()
-    taken = apply(store, row.run, path or ())
-    reports = {
-        "Applied: {}.": taken.paths,
-        "Brought over, though git ignores them and no undo removes them: {}.": taken.ignored,
-        "Left as they are, since your own ignored files are never overwritten: {}.": taken.in_the_way,
-    }
-    for template, paths in reports.items():
-        if paths:
-            out.print(styled(template.format(some(paths, 20))))
-    if not any(reports.values()):
-        out.print("No file that the folder lacks matches." if path else "The workspace already has that change.")
-    if taken.paths and row.status != "done":
-        out.print(styled((f"This work was not signed off. `signoff show {row.run}` says why.", "yellow")))
-    elif taken.paths and taken.is_partial:
-        out.print(styled(("The sign-off was for the whole change, and not for this part of it.", "yellow")))
-    if taken.paths:
-        out.print(styled((f"To take this back: signoff undo {taken.owner} --to {taken.before.id[:10]}", "dim")))
 
 
 def prune(

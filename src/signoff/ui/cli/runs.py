@@ -47,12 +47,17 @@ def run(
             "-C", "--workspace", metavar="DIR", help="The project's folder, or a git URL[#BRANCH].", show_default=False
         ),
     ] = ".",
+    branch: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Start from your last commit, and put the work on this new branch."),
+    ] = None,
     detach: Detach = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
     quiet: Quiet = False,
 ) -> None:
     """Have an agent work until the protocol's targets hold."""
+    from signoff.supervisor.branches import on_a_new_branch
     from signoff.supervisor.prepare import prepare_run, read_protocol
     from signoff.workflows.clone import is_url, prepare_clone
     from signoff.workspace.workspace import usable_root
@@ -62,6 +67,8 @@ def run(
 
     home = Home.find()
     job = prepare_clone(home, place, prepare) if is_url(place) else prepare(usable_root(Path(place), home))
+    if branch is not None:
+        job = on_a_new_branch(job, branch)
     run_or_queue(job, detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
 
 
@@ -69,13 +76,16 @@ def run(
 def resume(
     flags: Flags,
     run: RunId = None,
+    protocol_file: Annotated[
+        Path | None, typer.Option("--protocol", metavar="FILE", help="Go on under this amended protocol.")
+    ] = None,
     detach: Detach = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
     quiet: Quiet = False,
 ) -> None:
     """Continue a run that is not done. It keeps its settings and budgets, unless flags change them."""
-    run_or_queue(*_stopped_job(run, flags), detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
+    run_or_queue(*_stopped_job(run, flags, protocol_file), detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
 
 
 @with_flags({**RUN_FLAGS, "Swarm": SWARM})
@@ -91,11 +101,29 @@ def approve(
     run_or_queue(*_stopped_job(run, flags), detach=detach, approve=True, as_json=as_json, verbose=verbose, quiet=quiet)
 
 
-def _stopped_job(run: str | None, flags: Flags) -> tuple["Job", str]:
+@with_flags(RUN_FLAGS)
+def followup(
+    flags: Flags,
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A finished run's id, or its start.")],
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="The new target.")],
+    check: Checks = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+    quiet: Quiet = False,
+) -> None:
+    """Start a new run from a finished one's work, with its settings, its targets, and one more."""
+    from signoff.supervisor.followup import prepare_followup
+
+    job = prepare_followup(*find_run(run), " ".join(text), check or [], flags)
+    run_or_queue(job, detach=detach, as_json=as_json, verbose=verbose, quiet=quiet)
+
+
+def _stopped_job(run: str | None, flags: Flags, protocol_file: Path | None = None) -> tuple["Job", str]:
     from signoff.supervisor.prepare import prepare_again
 
     store, row = find_run(run, but="verify")
-    return prepare_again(store, row, flags), row.run
+    return prepare_again(store, row, flags, protocol_file), row.run
 
 
 @with_flags(VERIFY_FLAGS)

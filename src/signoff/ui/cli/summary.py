@@ -2,6 +2,7 @@
 
 from difflib import SequenceMatcher
 from itertools import zip_longest
+from pathlib import Path
 from typing import NoReturn
 
 import typer
@@ -17,6 +18,7 @@ from signoff.core.state import State
 from signoff.core.text import count, duration, one_line, some
 from signoff.supervisor.reports import views
 from signoff.ui.cli.console import console, print_json, styled
+from signoff.workspace.git import repository_path
 
 _MARKS = {
     "verified": ("✓ verified", "green"),
@@ -85,6 +87,7 @@ def print_summary(out: Console, run: str, status: str, state: State) -> None:
     rows += [("untested", str(one)) for one in untested[:_MOST_UNTESTED]]
     if len(untested) > _MOST_UNTESTED:
         rows.append(("untested", f"and {len(untested) - _MOST_UNTESTED:,} more, which --json lists"))
+    rows += [("amended", line) for line in views.amendments(state)]
     rows += [("tests", line) for line in views.test_changes(state)]
     if suite := views.suite_in_brief(state):
         rows.append(("suite", suite))
@@ -159,6 +162,10 @@ def _next_commands(run: str, status: str, state: State) -> list[str]:
     look += [f"signoff apply {other}" for other in views.to_apply(run, state)]
     if status == "done" and state.assignment and not state.published:
         return [f"signoff diff {run}", "signoff deliver, as before"]
+    if state.holds_a_part:
+        look.insert(0, views.verify_command(state))
+    if status == "done" and state.work.changed and state.has_agent and not state.remote and not state.assignment:
+        return [*look, *_to_land(run, state), f'signoff followup {run} "..."']
     if status == "done":
         return look or [f"signoff log {run} --verbose"]
     if status in ("queued", "running"):
@@ -169,6 +176,16 @@ def _next_commands(run: str, status: str, state: State) -> list[str]:
     elif views.awaits_approval(state):
         first.append(f"signoff approve {run}")
     return [*first, f"signoff resume {run}{_larger_budget(state)}", f"signoff log {run} --verbose", *look]
+
+
+def _to_land(run: str, state: State) -> list[str]:
+    if state.published and state.published.form == "pull request":
+        return []
+    if state.commit:
+        return [f"signoff pr {run}"]
+    if state.work.in_folder.tree != state.work.start.tree and repository_path(Path(state.workspace), "--git-dir"):
+        return [f"signoff commit {run}"]
+    return []
 
 
 def _larger_budget(state: State) -> str:

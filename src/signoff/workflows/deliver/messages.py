@@ -5,12 +5,12 @@ import re
 from signoff.config.prompts import quoted
 from signoff.core.origin import Assignment
 from signoff.core.state import State
-from signoff.core.text import clip, count, harmless, one_line, some
+from signoff.core.text import clip, count, one_line, some
 from signoff.supervisor.reports import views
+from signoff.supervisor.reports.commit_message import defuse_references
 
 MARK = "<!-- signoff"
 _RETRY = "Delete this comment to have it tried again."
-_REFERENCE = re.compile(r"([#!]|\bGH-|/issues/|/pulls?/)(?=\d)|(?<!\w)@(?=\w)|\[(?=[\w ]*(?:skip|ci))", re.IGNORECASE)
 
 
 def branch_for(issue: Assignment, run: str) -> str:
@@ -30,11 +30,6 @@ def mark(run: str, state: State) -> str:
 
 def title(issue: Assignment) -> str:
     return f"Resolve issue {issue.number}: {defuse_references(one_line(issue.title, 150))}"
-
-
-def defuse_references(text: str) -> str:
-    """Keep a stranger's or a model's text from closing an issue, mentioning a person or skipping a build."""
-    return _REFERENCE.sub(lambda match: f"{match[0]}\N{WORD JOINER}", harmless(text))
 
 
 def commit_message(issue: Assignment, run: str) -> str:

@@ -142,10 +142,15 @@ class Worker:
         for ticket in tickets:
             if ticket.id not in self._enqueued:
                 is_own = self._is_own(ticket)
-                folder = digest(ticket.workspace if ticket.machine else ticket.run) if is_own else None
+                folder = self._folder_of(ticket) if is_own else None
                 with SetWorkflowID(ticket.id), SetEnqueueOptions(queue_partition_key=folder):
                     (self._own if is_own else self._anywhere).enqueue(self._workflow, ticket.run, ticket.id)
         self._enqueued = {ticket.id for ticket in tickets}
+
+    def _folder_of(self, ticket: submissions.Ticket) -> str:
+        """Runs that write the same folder take turns. One on a clone or on a branch has a folder of its own."""
+        shares_a_folder = ticket.machine and not self._store.state(ticket.run).branch
+        return digest(ticket.workspace if shares_a_folder else ticket.run)
 
     def _take_over_from_the_dead(self) -> None:
         pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)

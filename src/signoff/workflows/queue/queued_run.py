@@ -19,7 +19,7 @@ from signoff.store import submissions
 from signoff.store.heartbeat import unlogged_time
 from signoff.store.log import RunLog, Store
 from signoff.supervisor.actions.steering import end_from_outside
-from signoff.supervisor.lifecycle import CancelToken, exclusive
+from signoff.supervisor.lifecycle import CancelToken, held_for
 from signoff.supervisor.prepare import Job, prepare_again
 from signoff.workflows.start import supervise
 
@@ -68,7 +68,8 @@ def _set_when_input_ends(event: threading.Event) -> None:
 def _wait_for_the_folder(store: Store, run: str, held: ExitStack, let_go: threading.Event) -> bool:
     while submissions.is_owed(store, run):
         with suppress(InputError):
-            held.enter_context(exclusive(store, store.folder(store.find(run))))
+            root = store.folder(store.find(run))
+            held.enter_context(held_for(store, root, run, on_a_branch=bool(store.state(run).branch)))
             return True
         if let_go.wait(_LOOK_AGAIN):
             break

@@ -115,7 +115,9 @@ class Claude(Engine):
     async def steer(self, text: str) -> bool:
         if not self._turn or not self.alive:
             return False
-        self._turn.unanswered.add(self._open_stream.say(text))
+        message = self._open_stream.say(text)
+        self._turn.unanswered.add(message)
+        self._turn.steered.add(message)
         return True
 
     async def compact(self) -> None:

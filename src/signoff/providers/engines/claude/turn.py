@@ -4,7 +4,16 @@ import json
 import time
 from collections.abc import Iterator
 
-from signoff.core.events import AgentSaid, Compacted, EngineEvent, ToolCalled, ToolReturned, TurnEnded, Waiting
+from signoff.core.events import (
+    AgentSaid,
+    Compacted,
+    EngineEvent,
+    MessagesRead,
+    ToolCalled,
+    ToolReturned,
+    TurnEnded,
+    Waiting,
+)
 from signoff.core.text import clip
 from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json
 from signoff.providers.engines.claude.usage import TurnUsage
@@ -19,6 +28,8 @@ class ClaudeTurnReader:
     def __init__(self) -> None:
         self.unanswered: set[str] = set()
         """The ids of our messages. One that comes too late for a result gets a result of its own."""
+        self.steered: set[str] = set()
+        """Those of them that were sent in mid-turn."""
         self._usage = TurnUsage()
         self._resets_at: float | None = None
         self._error = ""
@@ -36,6 +47,8 @@ class ClaudeTurnReader:
                     yield _block(block, is_the_models=message["type"] == "assistant", sub_agent=sub_agent)
             case "system":
                 yield self._system(message)
+            case "command_lifecycle" if message["state"] == "started" and message["command_uuid"] in self.steered:
+                yield MessagesRead()
             case "rate_limit_event":
                 limit = message["rate_limit_info"]
                 self._resets_at = limit.get("resetsAt") if limit["status"] == "rejected" else None

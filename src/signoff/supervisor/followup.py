@@ -1,0 +1,111 @@
+"""A new run that starts from a finished one's work, with its targets in force and one more."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from signoff.checks.runners.suite import bind_suite, detect_suites
+from signoff.config.layers import load_settings
+from signoff.core.errors import InputError
+from signoff.core.origin import Branch
+from signoff.core.protocol.model import Protocol, protocol_from_goal
+from signoff.core.state import State
+from signoff.core.text import some
+from signoff.store.log import RunRow, Store
+from signoff.supervisor.branches import checked_branch_settings, checked_out_in, tip_of
+from signoff.supervisor.prepare import Job, prepare, settings_kept, with_whole_suite
+from signoff.supervisor.run import Run
+from signoff.workspace.merge import applied_work_that_remains, merge
+from signoff.workspace.workspace import usable_root
+
+LONGEST_REQUEST = 20_000
+
+
+def why_no_followup(row: RunRow, state: State) -> str | None:
+    """Why this run cannot be followed up, or None if it can."""
+    if row.is_live:
+        return f"Run {row.run} is still {row.status}. Send its agent a message."
+    if state.parent:
+        return f"Run {row.run} is part of run {state.parent}. Follow that one up."
+    if not state.has_agent or state.remote or state.assignment:
+        return f"Run {row.run} did not work on a protocol of yours in a folder of yours. Start a new run."
+    if not state.work.checkpoints:
+        return f"Run {row.run} ended before any work. Resume it."
+    if row.status != "done" and state.work.changed and state.work.in_folder.tree != state.work.start.tree:
+        # A new run would take that work for the original, and never review it.
+        return f"The work of run {row.run} is in your folder, and is not signed off. Send it a message, and resume it."
+    return None
+
+
+def prepare_followup(store: Store, row: RunRow, text: str, checks: Sequence[str], flags: Mapping[str, Any]) -> Job:
+    """The job keeps the earlier run's settings, but for new flags, and has its budgets anew."""
+    state = store.state(row.run)
+    if why := why_no_followup(row, state):
+        raise InputError(why)
+    if not text.strip():
+        raise InputError("The follow-up is empty. Say what else should be true.")
+    if len(text) > LONGEST_REQUEST:
+        raise InputError(f"The follow-up has {len(text):,} characters, and the limit is {LONGEST_REQUEST:,}.")
+    root = usable_root(store.own_folder(row), store.home)
+    settings, warnings = load_settings(store.home, root, flags, settings_kept(state, flags))
+    protocol = with_one_more_target(state, bind_suite(protocol_from_goal(text, checks), root))
+    protocol = with_whole_suite(protocol, settings, detect_suites(root))
+    if branch := _branch_to_go_on_with(state, root):
+        checked_branch_settings(settings)
+    return replace(prepare(store.home, root, protocol, settings, warnings), follows=row.run, branch=branch)
+
+
+def with_one_more_target(state: State, request: Protocol) -> Protocol:
+    """The run's protocol, with the request's target after its own. What the user said during the run still holds."""
+    earlier = state.protocol
+    number = len(earlier.targets) + 1
+    notes = [earlier.notes, *(f"The user has said: {message}" for message in state.conversation.messages)]
+    if state.ended and state.ended.status == "done":
+        notes.append(f"An earlier run has met the targets before target {number}. They must stay true.")
+    return Protocol(
+        targets=(*earlier.targets, *request.targets),
+        input=earlier.input,
+        restrictions=earlier.restrictions,
+        notes="\n\n".join(filter(None, notes)),
+        gates=earlier.gates,
+    )
+
+
+def _branch_to_go_on_with(state: State, root: Path) -> Branch | None:
+    """Work on a branch goes on there, unless the user has checked the branch out in this folder."""
+    if not state.branch or checked_out_in(root, state.branch.name) == root:
+        return None
+    tip = tip_of(root, state.branch.name)
+    if state.published and tip:
+        return Branch(name=state.branch.name, commit=tip, exists=True)
+    if state.published:
+        return None  # the branch has been merged or deleted
+    return state.branch
+
+
+def take_earlier_work(run: Run) -> None:
+    """Bring in the followed run's work, if the files have none of it. It is then reviewed as this run's own.
+
+    Where they have some of it, the user has chosen that part, and it counts as the original.
+    """
+    state, history = run.state, run.workspace.history
+    if not state.follows or state.turn or state.progress.turns or state.work.differing:
+        return
+    earlier = run.log.store.state(state.follows).work
+    present = state.work.latest
+    if (
+        applied_work_that_remains(history, run.log.run, earlier.start, earlier.latest, present).tree
+        != earlier.start.tree
+    ):
+        was_written = earlier.in_folder.tree != earlier.start.tree
+        if was_written or (state.branch and state.branch.exists):
+            return
+    merged = merge(history, earlier.start, earlier.latest, present)
+    if merged.conflicts:
+        raise InputError(
+            f"The work of run {state.follows} conflicts with your later changes in {some(merged.conflicts, 20)}."
+        )
+    if merged.edits:
+        run.checkpoints.bring_in(merged.edits)
+        run.log.notice(f"Your files lack the work of run {state.follows}, so it is part of this run's change.")
