@@ -19,6 +19,7 @@ _EXACT = {
     "after",
     "paths",
     "base",
+    "branch",
     "holds",
     "conflicts",
     "freed",

@@ -8,6 +8,7 @@ from signoff.core.events import Applied, MergeBlocked, Rebased, Snapshot
 from signoff.core.text import clip, some
 from signoff.store.log import RunLog
 from signoff.supervisor.folder_writes import write_to_folder
+from signoff.supervisor.prepare import PROTOCOL_FILE
 from signoff.workspace.copy import Copy
 from signoff.workspace.git import ask_repository, split_paths
 from signoff.workspace.ignore import freeze_rules, with_tracked
@@ -111,6 +112,11 @@ class Folder:
             dropped_patch=self._save_dropped_work(merged.conflicts.keys() - merged.marked.keys()),
         )
         self._log.record(event)
+        if PROTOCOL_FILE in event.paths and not state.amendments[state.amendments_heard :]:
+            self._log.notice(
+                f"{PROTOCOL_FILE} has changed, but a run keeps its protocol. "
+                f"`signoff resume {run} --protocol {PROTOCOL_FILE}` amends it."
+            )
 
     def _save_dropped_work(self, paths: set[str]) -> str:
         """Write the work in these files to a patch for the user. Returns what of it the agent may see."""

@@ -229,7 +229,7 @@ def settings_kept(state: State, flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any], protocol_file: Path | None = None) -> Job:
-    """The job that resumes a stopped run. It keeps its settings, but for new flags, and its protocol, but for a file."""
+    """The job that resumes a stopped run. New flags change its settings, and a file amends its protocol."""
     state = store.state(row.run)
     if row.status == "done":
         raise InputError(f"Run {row.run} is done, so there is nothing to resume. Follow it up to ask for more.")

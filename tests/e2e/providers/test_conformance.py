@@ -126,21 +126,29 @@ def test_a_plan_cannot_write(rig):
 
 @pytest.mark.thorough("codex")
 @pytest.mark.thorough("gemini")
-def test_a_message_in_mid_turn_reaches_the_agent_and_the_judge(rig, pause, manual):
-    words = "Use {env:HOME} and $(touch x), `please`."
-    rig.agent(lambda request: mend(request) if words in request.text else waiting(request, pause))
-    rig.judge_by_the_copy()
+def test_a_message_reaches_the_agent_once_whenever_the_run_is_stopped(rig, pause, manual):
+    read, waiting = "Use {env:HOME} and $(touch x), `please`.", "Mind the tabs."
+    again = rig.signals / "again"
+
+    def agent(request):
+        if again.exists():
+            return mend(request)
+        return Command(f"touch {again}; sleep 60" if (rig.signals / "go").exists() else pause)
+
+    rig.agent(agent)
     process = rig.start()
     with meanwhile(rig):
-        assert "Sent" in rig.signoff("say", "--", newest_run(rig), words).out
-    result = finish(process).ended("done")
-    assert words in rig.judged[-1].text
-    assert rig.signoff("say", result["run"], "Too late.").code == 2
-    assert yes_or_no(rig.events(result["run"], "steered")) == manual["Takes a message in mid-turn"]
-
-
-def waiting(request, pause):
-    return Words("I have waited.") if request.results else Command(pause)
+        run = newest_run(rig)
+        assert "Sent" in rig.signoff("say", run, read).out
+    wait_until(again.exists)
+    assert yes_or_no(read in rig.requests[-1].text) == manual["Takes a message in mid-turn"]
+    rig.signoff("say", run, waiting)
+    process.send_signal(signal.SIGINT)
+    finish(process).ended("cancelled")
+    rig.signoff("resume", run, "--json").ended("done")
+    assert [agents_requests(rig)[-1].text.count(message) for message in (read, waiting)] == [1, 1]
+    assert read in rig.judged[-1].text
+    assert rig.signoff("say", run, "Too late.").code == 2
 
 
 def newest_run(rig):

@@ -11,6 +11,7 @@ from signoff.core.events import (
     AgentSaid,
     Compacted,
     EngineEvent,
+    MessagesRead,
     TokensUsed,
     ToolCalled,
     ToolReturned,
@@ -48,6 +49,7 @@ class CodexTurnReader:
         self._open: set[str] = set()
         self._resets_at: float | None = None
         self.id = self._sub_agent = ""
+        self._has_read_the_prompt = False
         self._unfinished: set[str] = set()
         self._scripts_by_agent: defaultdict[str, code_mode.Scripts] = defaultdict(code_mode.Scripts)
 
@@ -149,6 +151,9 @@ class CodexTurnReader:
             yield from self._tool_item(item, finished=finished)
         elif finished and own and item["type"] == "agentMessage" and item["text"].strip():
             yield AgentSaid(text=item["text"])
+        elif finished and own and item["type"] == "userMessage":
+            yield MessagesRead() if self._has_read_the_prompt else None
+            self._has_read_the_prompt = True
         elif finished and item["type"] == "contextCompaction":
             yield Compacted()
         else:

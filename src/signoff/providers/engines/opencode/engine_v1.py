@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date
 
-from signoff.core.events import TurnEnded
+from signoff.core.events import MessagesRead, TurnEnded
 from signoff.providers.engines import EngineSpec
 from signoff.providers.engines.base import RESEARCH, UNATTENDED_ANSWER, EngineError, Json, ModelDetails, Setup
 from signoff.providers.engines.opencode import config, permissions
@@ -85,6 +85,7 @@ class OpencodeV1(Opencode):
             except EngineError:
                 return False
             self._turn.prompts_sent += 1
+            self._emit(MessagesRead())  # it is stored in the session at once
             return True
 
     async def compact(self) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from signoff.core.events import MessagesRead
 from signoff.providers.engines import EngineSpec
 from signoff.providers.engines.base import (
     PROVIDER,
@@ -212,6 +213,7 @@ class OpencodeV2(Opencode):
                 await self._submit(self._turn, "prompt", {"text": text})
             except EngineError:
                 return False
+            self._emit(MessagesRead())  # the session's inbox outlasts the process
             return True
 
     async def _submit(self, turn: TurnReaderV2, action: str, body: Json) -> None:
