@@ -136,6 +136,7 @@ def test_an_agent_may_hand_the_decision_to_the_user_but_only_after_a_refusal(ses
     handed_over = session.stop("BLOCKED: you asked for it.")
     assert not handed_over.for_the_agent
     assert "has not passed" in handed_over.for_the_user
+    assert session.statuses == ["unverified"]
 
 
 def test_the_agents_edit_of_the_settings_does_not_count_and_the_users_does(session):
@@ -204,6 +205,13 @@ def test_a_suite_that_cannot_run_is_neither_a_pass_nor_the_agents_fault(session)
     assert not output.for_the_agent
     assert "not checked" in output.for_the_user
     assert "no-such-runner" in output.for_the_user
+
+
+@pytest.mark.thorough
+def test_a_suite_that_fails_after_its_tests_passes_nothing_but_still_shows_a_broken_test(empty):
+    empty.write(PROJECT | {"slug.py": MENDED, "signoff.toml": 'suite = "python -m pytest -q && false"\n'})
+    assert "not checked" in empty.turn({"notes.txt": ""}).for_the_user
+    assert "test_extra_spaces" in empty.turn({"slug.py": BROKEN}).for_the_agent
 
 
 def test_a_project_with_no_tests_is_said_once_to_be_unchecked(empty):
@@ -285,10 +293,18 @@ def test_a_session_keeps_one_snapshot_and_an_idle_one_is_forgotten(session, tmp_
     assert len(GateRecords(session.home).all()) == 1
 
 
-def test_old_verdicts_are_pruned(session, monkeypatch):
+def test_work_in_another_folder_is_said_to_be_unchecked(session, tmp_path):
+    session.prompt()
+    assert "not checked" in answer(session.home, HookInput("Stop", session.name, tmp_path, "", "")).for_the_user
+
+
+def test_old_verdicts_and_the_copies_of_killed_reviews_are_deleted(session, monkeypatch):
     monkeypatch.setattr("signoff.workflows.gate.review._MOST_RUNS", 2)
     for number in range(3):
         assert is_a_pass(session.turn({"notes.txt": str(number)}))
+        left_by_a_kill = session.home.fork(Store(session.home).runs()[0].run)
+        assert list(left_by_a_kill.parent.iterdir()) == []
+        left_by_a_kill.mkdir()
     assert session.statuses == ["done", "done"]
 
 
@@ -348,6 +364,16 @@ def test_garbage_gets_an_error_that_blocks_nothing(home, call, data):
     code, out, err = call(data)
     assert (code, out) == (1, "")
     assert "Nothing was checked" in err
+
+
+@pytest.mark.parametrize("cwd", ["a\0b", "\ud800", "/no/such/folder"], ids=["null", "surrogate", "missing"])
+def test_an_unusable_folder_is_reported_with_no_traceback(home, call, cwd):
+    code, out, err = call(
+        json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "../x", "cwd": cwd}).encode()
+    )
+    assert code in (0, 1)
+    assert "checked" in out + err
+    assert "bug" not in out
 
 
 def test_another_event_and_a_supervised_agent_get_no_answer(home, call, monkeypatch):

@@ -194,6 +194,8 @@ def reason(status: str, state: State) -> str:
         return state.ended.reason
     if status == "queued":
         return "It waits for a worker, or for its folder to be free."
+    if status == "interrupted" and not state.has_agent:
+        return "Its process ended without a word, so nothing was checked."
     if status == "interrupted":
         return f"Its process ended without a word. It can be resumed. {unsaved(state)}".strip()
     return f"It is waiting {wait_in_brief(*state.clock.waiting)}" if state.clock.waiting else "It is under way."

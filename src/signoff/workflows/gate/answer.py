@@ -17,20 +17,19 @@ def answer(home: Home, message: HookInput) -> HookOutput:
     try:
         if message.event == PROMPT:
             return _on_prompt(home, record, message)
-        return _with_warning_of_new_settings(_on_stop(home, record, message), record)
+        return _with_warnings(_on_stop(home, record, message), record, message.cwd)
     finally:
         records.save(record)
 
 
 def _on_prompt(home: Home, record: GateRecord, message: HookInput) -> HookOutput:
     """The files become the base, unless they may hold work that has not passed."""
-    cwd = Path(os.path.realpath(message.cwd))
     accepts = accepts_the_work(message.prompt)
     output = SILENCE
-    if accepts or not _base_still_serves(record, cwd):
+    if accepts or not _base_still_serves(record, message.cwd):
         from signoff.workflows.gate.project import start_afresh
 
-        output = start_afresh(home, record, cwd, accepts=accepts)
+        output = start_afresh(home, record, message.cwd, accepts=accepts)
     elif record.settings_at_stop not in ("", record.settings_now()):  # between a stop and a prompt, the user edits
         from signoff.workflows.gate.project import read_settings
 
@@ -39,7 +38,7 @@ def _on_prompt(home: Home, record: GateRecord, message: HookInput) -> HookOutput
     record.is_open = True
     record.refusals = 0
     if record.base:
-        asked = freed_tests(message.prompt, Path(record.root), cwd)
+        asked = freed_tests(message.prompt, Path(record.root), message.cwd)
         if not set(asked) <= set(record.tests_may_change):
             record.tests_may_change = sorted({*record.tests_may_change, *asked})
             record.verdict_on = ""  # the same files may now pass
@@ -76,11 +75,18 @@ def _on_stop(home: Home, record: GateRecord, message: HookInput) -> HookOutput:
     return review(home, record, message.last_words)
 
 
-def _with_warning_of_new_settings(output: HookOutput, record: GateRecord) -> HookOutput:
+def _with_warnings(output: HookOutput, record: GateRecord, cwd: Path) -> HookOutput:
+    """Add what the user must know once the agent stops, and no review says."""
     if not record.base:
         return output
-    now = record.settings_at_stop = record.settings_now()
-    if output.for_the_agent or now == record.settings_read or not record.is_news(now):
+    settings = record.settings_at_stop = record.settings_now()
+    if output.for_the_agent:
         return output
-    warning = "Signoff: signoff.toml was edited during this work. It sets how later work is checked, so look at it."
-    return HookOutput(f"{output.for_the_user}\n{warning}".lstrip())
+    lines = [output.for_the_user]
+    if settings != record.settings_read and record.is_news(settings):
+        lines.append(
+            "Signoff: signoff.toml was edited during this work. It sets how later work is checked, so look at it."
+        )
+    if not record.covers(cwd) and record.is_news(str(cwd)):
+        lines.append("Signoff: the agent has moved to another folder or repository, where this work was not checked.")
+    return HookOutput("\n".join(filter(None, lines)))

@@ -1,6 +1,7 @@
 """The JSON that Claude Code and Codex send to a hook, and the JSON that they take back."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,8 +62,10 @@ def read_input(data: bytes) -> HookInput | None:
     if text("hook_event_name") not in (PROMPT, STOP, ""):
         return None
     for name in ("hook_event_name", "session_id", "cwd"):
-        if not text(name) or "\0" in text(name):
+        if not text(name):
             raise InputError(f"The hook's input has no usable {name}.")
-    return HookInput(
-        text("hook_event_name"), text("session_id"), Path(text("cwd")), text("prompt"), text("last_assistant_message")
-    )
+    try:
+        cwd = Path(os.path.realpath(text("cwd")))
+    except (OSError, ValueError):
+        raise InputError("The hook's input has no usable cwd.") from None
+    return HookInput(text("hook_event_name"), text("session_id"), cwd, text("prompt"), text("last_assistant_message"))

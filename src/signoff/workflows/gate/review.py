@@ -9,11 +9,13 @@ from tempfile import TemporaryDirectory
 from filelock import Timeout
 
 from signoff.checks.runners.suite import detect_suites, is_read_by_detection
+from signoff.config.files import remove_folder
 from signoff.config.home import Home
 from signoff.config.layers import WORKSPACE_FILE, load_settings
+from signoff.core.journal import why_blocked
 from signoff.core.protocol.model import Protocol, Target
 from signoff.core.text import duration, escaped
-from signoff.store.log import RunLog, Store
+from signoff.store.log import RunLog, RunRow, Store
 from signoff.supervisor.actions.prune import prune
 from signoff.supervisor.lifecycle import opened
 from signoff.supervisor.prepare import Job, SavedBase, prepare, with_whole_suite
@@ -30,6 +32,9 @@ _ACTIVE_SECONDS = 3600
 
 
 def review(home: Home, record: GateRecord, last_words: str) -> HookOutput:
+    if record.refusals and record.verdict_on == record.seen and why_blocked(last_words):
+        record.refusals = 0
+        return verdicts.handed_over(record.verdict_run, Store(home).state(record.verdict_run))
     root = Path(record.root)
     snapshots = GateSnapshots(home, root)
     job = _job(home, record, snapshots.base(record))
@@ -40,7 +45,7 @@ def review(home: Home, record: GateRecord, last_words: str) -> HookOutput:
     deadline = time.monotonic() + job.settings.gate_time
     try:
         with snapshots.lock("review").acquire(timeout=job.settings.gate_time):
-            _prune_old_reviews(Store(home), root)
+            _clear_old_reviews(Store(home), root)
             log = _verify(job, max(deadline - time.monotonic(), 0.001))
     except Timeout:
         return not_checked(f"The review of another session took all of {duration(job.settings.gate_time)}.")
@@ -48,7 +53,7 @@ def review(home: Home, record: GateRecord, last_words: str) -> HookOutput:
     if log.state.ended.status == "done":
         _move_base(snapshots, record, log.state.work.latest.tree)
         return verdicts.passed(log)
-    return verdicts.not_passed(log, record, job.settings, last_words, has_company=_has_company(home, record))
+    return verdicts.not_passed(log, record, job.settings, has_company=_has_company(home, record))
 
 
 def _job(home: Home, record: GateRecord, base: SavedBase) -> Job | None:
@@ -93,9 +98,17 @@ def _has_company(home: Home, record: GateRecord) -> bool:
     return any(one.is_open and records.idle_seconds(one) < _ACTIVE_SECONDS for one in others)
 
 
-def _prune_old_reviews(store: Store, root: Path) -> None:
-    """Half of them go at once, since deleting even one means packing the project's snapshots again."""
+def _clear_old_reviews(store: Store, root: Path) -> None:
+    """Delete the oldest, and the copy of any that an interrupt has killed."""
+
+    def is_the_gates(row: RunRow) -> bool:
+        return store.state(row.run).protocol.targets[0].may_fail_as_before
+
     rows = [row for row in store.runs_here() if row.workspace == str(root) and row.title.startswith(_TITLE)]
-    if len(rows) >= _MOST_RUNS:
-        old = rows[_MOST_RUNS // 2 :]
-        prune(store, [row for row in old if store.state(row.run).protocol.targets[0].may_fail_as_before])
+    for row in rows:
+        leftovers = [folder for folder in (store.home.fork(row.run), store.home.scratch(row.run)) if folder.exists()]
+        if leftovers and not row.is_live and is_the_gates(row):
+            for folder in leftovers:
+                remove_folder(folder)
+    if len(rows) >= _MOST_RUNS:  # half go at once, since deleting even one means packing the snapshots again
+        prune(store, list(filter(is_the_gates, rows[_MOST_RUNS // 2 :])))
