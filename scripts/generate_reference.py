@@ -50,7 +50,7 @@ SETTING_SECTIONS: list[tuple[str, str, type[Record]]] = [
     ("Budgets", "running.md#set-a-budget", BudgetLimits),
     ("The review", "honesty.md", ReviewSettings),
     ("The sandbox", "confinement.md", SandboxSettings),
-    ("The gate", "verify.md", GateSettings),
+    ("The gate", "gate.md", GateSettings),
     ("Outages", "endurance.md#outages", OutageLimits),
     ("Loops", "endurance.md#loops", LoopLimits),
     ("Context and memory", "endurance.md#context", ContextLimits),
