@@ -151,6 +151,8 @@ class Rig:
         self.requests.append(request)
         if is_for_the_judge(request):
             return self.judge(request)
+        if "You MUST summarize" in request.text:  # opencode 2 takes a summary only under its headings
+            return Words("## Objective\nA summary of the session.")
         if not request.tools:
             return self.summarise(request)
         if not request.results:

@@ -11,6 +11,10 @@ from signoff.providers.scripted.script import Command, HttpError, Words
 
 ENGINES = [
     "opencode",
+    pytest.param(
+        "opencode2",
+        marks=[pytest.mark.thorough(case) for case in ("loop", "cancel", "kill", "key", "limit", "plan", "mid_turn")],
+    ),
     "codex",
     "claude",
     "gemini",

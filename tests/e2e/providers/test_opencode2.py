@@ -11,14 +11,13 @@ from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from rig import ENGINE_BINS, MEND, QUICK_CHECK, is_for_the_judge, protocol, put, wait_until
+from rig import ENGINE_BINS, MEND, QUICK_CHECK, finish, is_for_the_judge, meanwhile, protocol, put, wait_until
 
 from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import Command, HttpError, Tool, Words
 
 V1 = str(ENGINE_BINS[0] / "opencode")
 STORED_KEY = "made-up-stored-key-52"
-SUMMARY = "## Objective\nMend the slug."
 
 
 @pytest.fixture(autouse=True)
@@ -38,10 +37,10 @@ def use_a_provider_of_version_2(rig, model=None, **provider):
     write_files(rig.home, {".config/opencode/opencode.json": json.dumps(settings)})
 
 
-def sign_in(rig):
-    """Store a key as a user would, and return the database that this makes."""
+def sign_in(rig, login=None):
+    """Store a login as a user would, and return the database that this makes."""
     logins = [{"id": "cred_1", "integrationID": "acme", "label": "Mine", "active": True}]
-    logins[0]["value"] = {"type": "key", "key": STORED_KEY}
+    logins[0]["value"] = login or {"type": "key", "key": STORED_KEY}
     command = ["opencode", "auth", "import", "--standalone"]
     subprocess.run(command, input=json.dumps(logins), env=rig.env, cwd=rig.root, text=True, check=True)
     return rig.home / ".local/share/opencode/opencode.db"
@@ -64,6 +63,27 @@ def test_it_signs_in_with_the_users_login_which_no_check_can_read_and_keeps_out_
     assert dump(database) == before
     usage = rig.events(run, "tokens_used")[0]
     assert usage["cost"] == pytest.approx(usage["input"] / 1000)
+
+
+@pytest.mark.thorough
+def test_a_token_that_is_renewed_in_a_run_reaches_the_user_while_the_run_goes_on(rig, pause):
+    login = {"type": "oauth", "methodID": "browser", "refresh": "made-up-1", "access": "made-up-2", "expires": 1}
+    database = sign_in(rig, login)
+    rig.agent([pause, MEND])
+    process = rig.start()
+    with meanwhile(rig):
+        with closing(sqlite3.connect(database.with_name("signoff-2.db"))) as ours, ours:  # as opencode would
+            renewed = login | {"refresh": "made-up-renewed", "expires": 2}
+            ours.execute("UPDATE credential SET value = ?", [json.dumps(renewed)])
+        wait_until(lambda: "made-up-renewed" in "".join(dump(database)))
+    finish(process).ended("done", turns=1)
+
+
+@pytest.mark.thorough
+def test_a_form_is_turned_down_and_the_turn_goes_on(rig):
+    rig.agent([Tool("websearch", {"query": "slugs"}), MEND])  # it first asks whether it may use the web
+    run = rig.run().ended("done", turns=1)["run"]
+    assert [result["ok"] for result in rig.events(run, "tool_returned")] == [False, True]
 
 
 @pytest.mark.thorough
@@ -148,30 +168,6 @@ def test_a_background_command_ends_with_its_turn_and_wakes_nobody(rig):
     run = rig.run().ended("done", turns=2)["run"]
     assert (bool(ticks.read_text()), (rig.signals / "ticking").exists()) == (True, False)
     assert (len(rig.prompts), len(rig.events(run, "session_opened"))) == (2, 1)
-
-
-@pytest.mark.thorough
-def test_a_message_reaches_the_turn_and_a_full_context_is_compacted(rig):
-    def agent(request):
-        if "MUST summarize" in request.prompt:
-            return Words(SUMMARY)
-        if SUMMARY.splitlines()[1] in request.text:
-            return Words("Done.") if request.results else Command(MEND)
-        if "Mind the tabs" in request.prompt:
-            return Words("I will.", context=110_000)
-        return Command(f"touch {rig.signals}/paused; until [ -e {rig.signals}/go ]; do sleep 0.05; done")
-
-    rig.agent(agent)
-    rig.summarise = agent
-    paused = rig.signals / "paused"
-    process = rig.start()
-    wait_until(paused.exists)
-    run = rig.signoff("list", "--json").json[0]["run"]
-    assert rig.signoff("say", run, "Mind the tabs").code == 0
-    wait_until(lambda: rig.events(run, "steered"))
-    (rig.signals / "go").touch()
-    assert json.loads(process.communicate(timeout=200)[0])["status"] == "done"
-    assert [len(rig.events(run, kind)) for kind in ("turn_started", "compacted", "session_opened")] == [2, 1, 1]
 
 
 @pytest.mark.thorough
