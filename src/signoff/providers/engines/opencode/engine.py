@@ -185,10 +185,18 @@ class Opencode(Engine):
         """With a title for its session, opencode spends no model call on making one up."""
         return f"Signoff ({self.setup.role})"
 
-    async def _call(self, method: str, path: str, body: Json | None = None, *, seconds: float | None = 120) -> Any:
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        *,
+        query: Json | None = None,
+        seconds: float | None = 120,
+    ) -> Any:
         assert self._http
         try:
-            response = await self._http.request(method, path, json=body, timeout=seconds)
+            response = await self._http.request(method, path, json=body, params=query, timeout=seconds)
             if response.is_error:
                 raise EngineError(
                     f"opencode answered {path} with {response.status_code}: {one_line(response.text, 500)}"

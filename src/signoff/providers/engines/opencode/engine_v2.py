@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from signoff.core.events import MessagesRead
 from signoff.providers.engines import EngineSpec
@@ -275,9 +275,8 @@ class OpencodeV2(Opencode):
             reply = {"decision": "reject", "message": refusal} if refusal else {"decision": "once"}
             await self._call("POST", f"{session}/permission/{data['id']}/reply", reply)
         elif kind == "form.created":
-            form = data["form"]
-            reason = urlencode({"message": UNATTENDED_ANSWER})
-            await self._call("DELETE", f"/api/session/{form['sessionID']}/form/{form['id']}?{reason}")
+            form = f"/api/session/{data['form']['sessionID']}/form/{data['form']['id']}"
+            await self._call("DELETE", form, query={"message": UNATTENDED_ANSWER})
         elif kind == "session.created" and data.get("parentID"):
             await self._set_shell_variables(data["sessionID"])
         elif kind == "session.execution.started":
