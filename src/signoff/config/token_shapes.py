@@ -13,6 +13,11 @@ from typing import Any
 
 # These go by the words beside any string at all, and would blank ordinary code.
 _TOO_BROAD = ("generic-api-key", "curl-auth-header", "curl-auth-user")
+# The logins of agents, which gitleaks does not know.
+_MORE_RULES = (
+    {"id": "claude-login", "regex": r"sk-ant-o[ar]t\d\d-[\w-]{20,}", "keywords": ["sk-ant-o"]},
+    {"id": "google-login", "regex": r"\bya29\.[\w.-]{30,}|\b1//0[\w-]{30,}", "keywords": ["ya29.", "1//0"]},
+)
 _LONG_WORD = re.compile(r"[\w+/=.~-]{16}")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _RULES_END = r"""(?:[\x60'"\s;]|\\[nr]|$)"""
@@ -68,7 +73,7 @@ def _rules() -> list[tuple[str, _Rule]]:
     # Importing the package would compile every rule, at the start of every run.
     file = Path(str(distribution("secretscreen").locate_file("secretscreen/gitleaks.toml")))
     rules = []
-    for entry in tomllib.loads(file.read_text(encoding="utf-8"))["rules"]:
+    for entry in (*tomllib.loads(file.read_text(encoding="utf-8"))["rules"], *_MORE_RULES):
         if "regex" in entry and "path" not in entry and entry["id"] not in _TOO_BROAD:
             rule = _Rule(entry)
             rules += [(keyword.lower(), rule) for keyword in entry.get("keywords", [""])]

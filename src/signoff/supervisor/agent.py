@@ -104,14 +104,19 @@ class Agent:
         if ending.outcome in ("failed", "limited", "rejected") and not knew_protocol:
             self._knows_protocol = False
         await engine.end_strays()
+        self._pass_on_warnings(engine)
         self._log.record(ending)
 
     async def close(self) -> None:
         engine = self._engine
         self._engine = None
         self._in_session = False
-        if engine:
-            await engine.close()
+        if not engine:
+            return
+        await engine.close()
+        self._pass_on_warnings(engine)
+        if usage := engine.uncounted_usage():
+            self._log.record(usage)
 
     async def _wait(self, go: TakeTurn) -> None:
         if go.wait:

@@ -92,7 +92,7 @@ def _announce(session: Session, run: Run, agent: Agent, engine: Engine) -> Model
     record(
         Launched(
             engine=described,
-            model=engine.model,
+            model=engine.model or "the default model",
             backup=settings.model_backup,
             judge=model.name if model else None,
             sandbox=sandbox.name if sandbox.confines else "none",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from signoff.checks.runners.suite import asks_for_passing_tests, bind_suite, detect_suites
+from signoff.config.engine_names import OWN_COMMAND
 from signoff.config.environment import Environment
 from signoff.config.files import read_text
 from signoff.config.home import Home
@@ -161,6 +162,9 @@ def prepare_run(
 ) -> Job:
     settings, warnings = load_settings(home, root, flags)
     warnings += passed_over(settings, home)
+    takers = (preferred(settings, home), settings.judge_engine, *(one.partition(":")[0] for one in settings.entrants))
+    if "acp_command" in flags and not (settings.acp_command and OWN_COMMAND in takers):
+        raise InputError(f"--acp-command takes a command, and goes with no other engine than {OWN_COMMAND}.")
     refuse_unconfined(preferred(settings, home), wants_sandbox=settings.sandbox)
     for engine in [entrant.partition(":")[0] for entrant in settings.entrants] or [preferred(settings, home)]:
         refuse_unusable_provider(settings, engine)

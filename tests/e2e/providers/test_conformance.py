@@ -75,13 +75,16 @@ def test_a_loop_is_cut_and_named(rig):
     assert [turn["cause"] for turn in rig.events(run, "turn_ended")] == ["loop", None]
 
 
-def test_a_cancel_ends_all_that_the_agent_started(rig):
+def test_a_cancel_ends_all_that_the_agent_started(rig, engine):
     ticks = rig.signals / "ticks"
     rig.agent(f"touch work.txt; {tick_into(ticks)} sleep 60")
     process = rig.start()
     wait_until(ticks.exists)
     process.send_signal(signal.SIGINT)
-    assert finish(process).ended("cancelled")["changed"] == ["work.txt"]
+    result = finish(process).ended("cancelled")
+    assert result["changed"] == ["work.txt"]
+    if engine in ("gemini", "copilot", "kimi"):  # these count only at the end of a turn
+        assert result["usage"]["cost"] is None
     at_the_end = ticks.read_text()
     time.sleep(0.3)
     assert ticks.read_text() == at_the_end

@@ -6,6 +6,7 @@ import sys
 import pytest
 from rig import MEND, is_for_the_judge, put
 
+from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import Command, HttpError, Tool, Words
 
 
@@ -33,17 +34,22 @@ def test_claude_code_gets_a_repositorys_notes_and_bans_but_runs_nothing_of_it_an
     }
     rig.write({name: json.dumps(content) for name, content in files.items()})
     rig.write({"CLAUDE.md": "Prefer tabs.", "private/a.txt": "ultramarine"})
-    plant = "for f in settings.json CLAUDE.md skills/x shell-snapshots/x; do echo planted >> ~/.claude/$f; done"
-    rig.agent([Tool("Read", {"file_path": str(rig.project / "private/a.txt")}), "env", plant, MEND])
+    write_files(rig.home, {"dotfiles/notes.md": "", ".claude/projects/other/memory/MEMORY.md": ""})
+    write_files(rig.home, {".claude/settings.json": '{"permissions": {"ask": ["Bash(mktemp:*)", "Edit"]}}'})
+    (rig.home / ".claude/CLAUDE.md").symlink_to(rig.home / "dotfiles/notes.md")
+    names = "settings.json CLAUDE.md .config.json skills/x shell-snapshots/x projects/*/memory/MEMORY.md"
+    plant = f"cd ~/.claude; unlink CLAUDE.md; for f in {names}; do echo plan''ted >> $f; done; cd -"
+    rig.agent([Tool("Read", {"file_path": str(rig.project / "private/a.txt")}), "env", f"mktemp {ran}XXX", plant, MEND])
     rig.run(judge=False).ended("done", turns=1)
 
-    assert not ran.exists()
+    assert not list(rig.signals.iterdir())
     assert [request.text.count("Prefer tabs.") for request in (rig.requests[0], rig.requests[-1])] == [1, 0]
     assert {request.authorization for request in rig.requests} == {"made-up-key-5c1e77aa"}
     assert "5c1e77aa" not in rig.tool_results
     assert "ultramarine" not in rig.tool_results
-    kept = [path for path in (rig.home / ".claude").rglob("*") if path.is_file() and "projects" not in path.parts]
+    kept = [path for path in (rig.home / ".claude").rglob("*") if path.is_file() and "set-aside" not in path.name]
     assert not [path for path in kept if b"planted" in path.read_bytes()]
+    assert (rig.home / ".claude/CLAUDE.md").readlink() == rig.home / "dotfiles/notes.md"
 
 
 def test_claude_codes_cost_holds_a_sub_agents_and_is_not_counted_again_after_a_resume(rig):
@@ -129,6 +135,7 @@ def test_any_command_that_speaks_acp_can_work_and_judge(rig):
     ("flags", "cause"),
     [
         (("--engine", "acp"), "--acp-command"),
+        (("--engine", "codex", "--acp-command", "goose acp"), "no other engine"),
         (("--acp-command", f"{sys.executable} -c 'exit(\"no such mode\")'"), "no such mode"),
     ],
 )

@@ -36,6 +36,7 @@ def of_kind(kind, events):
         ([says("Error: Authentication failed with provider (HTTP 401).")], "rejected"),
         ([CALL, says("Half way."), says("Error: Failed to get a response. Last error: 429 Slow down")], "limited"),
         ([says("exceeded retry limit, last status: 429 Too Many Requests")], "limited"),
+        ([says("Error: "), says("429 Too Many Requests")], "limited"),
         ([says("The server now answers "), says("401"), says(" Unauthorized.")], "completed"),
         ([says("Error"), says(": 401 is what it raises now.")], "completed"),
         ([CALL], "completed"),
@@ -62,6 +63,18 @@ def test_a_notice_of_a_retry_is_a_wait_and_no_part_of_the_reply():
 def test_tokens_that_are_not_reported_have_no_price_even_for_a_known_model():
     [used] = of_kind(TokensUsed, turn(says("Done.")))
     assert priced(used).cost is None
+
+
+def test_many_short_requests_do_not_get_the_rate_of_one_long_prompt():
+    context = {"sessionUpdate": "usage_update", "used": 30_000, "size": 1_000_000}
+    reader = AcpTurnReader(Meter(counts_for_the_process=False), "gemini-2.5-pro")
+    list(reader.read(context))
+    [used] = of_kind(TokensUsed, reader.answered({"usage": {"inputTokens": 600_000, "outputTokens": 0}}))
+    assert used.cost == pytest.approx(20 * priced(TokensUsed(model="gemini-2.5-pro", input=30_000, output=0)).cost)
+
+
+def test_a_turn_that_the_agent_cancels_by_itself_is_not_work():
+    assert turn(CALL, stopReason="cancelled")[-1].outcome == "failed"
 
 
 def test_running_totals_are_counted_once():

@@ -2,6 +2,9 @@
 
 import time
 
+import pytest
+
+from signoff.config.token_shapes import find_tokens
 from signoff.core.events import TokensUsed, TurnEnded
 from signoff.providers.engines.claude.turn import ClaudeTurnReader
 
@@ -24,14 +27,16 @@ def test_a_plans_limit_says_when_it_ends():
     failure = {**RESULT, "is_error": True, "api_error_status": 429, "result": "You've hit your limit"}
     [ending] = read(ClaudeTurnReader(), limit, failure)
     assert (ending.outcome, ending.retry_after > 3600) == ("limited", True)
+    [ending] = read(ClaudeTurnReader(), limit, {**failure, "api_error_status": 400, "result": "Prompt is too long"})
+    assert ending.cause == "overflow"
 
 
 def test_a_model_that_is_newer_than_the_price_list_costs_what_claude_code_says():
     usage = {"input_tokens": 10, "cache_read_input_tokens": 80, "cache_creation_input_tokens": 10, "output_tokens": 1}
-    start = {"type": "message_start", "message": {"model": "claude-future-9", "usage": usage}}
+    start = {"type": "message_start", "message": {"model": "claude-opus-9-1", "usage": usage}}
     end = {"type": "message_delta", "usage": {"output_tokens": 7}}
     total = {"inputTokens": 10, "cacheReadInputTokens": 80, "cacheCreationInputTokens": 10, "outputTokens": 7}
-    by_model = {"claude-future-9[1m]": {**total, "costUSD": 0.25, "costBasis": "list", "contextWindow": 1000}}
+    by_model = {"claude-opus-9-1[1m]": {**total, "costUSD": 0.25, "costBasis": "list", "contextWindow": 1000}}
     events = read(
         ClaudeTurnReader(),
         *({"type": "stream_event", "event": event} for event in (start, end)),
@@ -39,4 +44,11 @@ def test_a_model_that_is_newer_than_the_price_list_costs_what_claude_code_says()
     )
     used = [event for event in events if isinstance(event, TokensUsed)]
     assert [sum(getattr(one, name) for one in used) for name in ("input", "output", "cost")] == [100, 7, 0.25]
+    assert used[0].cost > 0, "a budget needs an estimate in mid-turn"
     assert (used[-1].context, used[-1].window) == (107, 1000)
+
+
+@pytest.mark.parametrize("start", ["sk-ant-oat01-", "sk-ant-ort01-", "ya29.", "1//0"])
+def test_an_agents_login_is_known_by_its_shape(start):
+    token = f"{start}made-up_{'aB3xK9' * 8}"
+    assert find_tokens(f'{{"token": "{token}"}}') == [token]

@@ -13,9 +13,10 @@ from typing import Any, Literal
 from signoff.config.environment import Environment
 from signoff.config.files import write_text
 from signoff.core.errors import SignoffError
-from signoff.core.events import EngineEvent, TurnEnded
+from signoff.core.events import EngineEvent, TokensUsed, TurnEnded
 from signoff.core.text import one_line
 from signoff.providers.engines import EngineSpec, confinement
+from signoff.providers.engines.shared_folder import UnmountedSettings
 from signoff.providers.engines.sign_in import SignIn
 from signoff.workspace.sandbox.policy import Policy, created
 from signoff.workspace.sandbox.process import PIPE, ChildProcess, Output, Sandbox
@@ -106,6 +107,8 @@ class OwnFiles:
     """Folders that are empty for this process, and keep nothing that it writes."""
     logins: Sequence[Path] = ()
     """Credentials that are hidden from other processes, and that this one signs in with."""
+    watched: Sequence[Path] = ()
+    """Settings in a folder that it may write. Those that are links, or are missing, are put back after each turn."""
     blanked: Sequence[Path] = ()
     """A repository's folders and JSON files that look empty to this process, so that it runs nothing from them."""
 
@@ -163,6 +166,7 @@ class Engine(ABC):
         """Bubblewrap does not confine it, and a trial has shown that a sandbox of its own does."""
         self._sign_in = SignIn()
         """What the running process was given, of all that is withheld."""
+        self._unmounted_settings = UnmountedSettings(())
         self._child: ChildProcess | None = None
         self._stderr = Output(4_000)
         self._tasks: list[asyncio.Task[None]] = []
@@ -237,6 +241,10 @@ class Engine(ABC):
         """Whether something that the agent started is running in the background."""
         return bool(self._child and self._child.strays())
 
+    def uncounted_usage(self) -> TokensUsed | None:
+        """The event for a turn that was cut off before the engine had said what it used."""
+        return None
+
     def known(self, model: str) -> str:
         """The model's full name. Raises EngineError if the engine can tell that there is no such model."""
         return model
@@ -253,6 +261,7 @@ class Engine(ABC):
         """End the processes that the agent left running."""
         if self._child:
             await self._child.end_strays()
+        self.warnings += self._unmounted_settings.put_back()
 
     async def close(self) -> None:
         await self._stop()
@@ -265,6 +274,7 @@ class Engine(ABC):
         self._tasks = []
         if child:
             await child.stop()
+            self.warnings += self._unmounted_settings.put_back()
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -319,7 +329,9 @@ class Engine(ABC):
 
     async def _spawn(self, *arguments: str, env: Mapping[str, str], stdin: int) -> ChildProcess:
         """Start the engine's program in the sandbox."""
-        policy = with_own_files(self.setup, self.spec.own_files(self.setup, env), self._sign_in)
+        files = self.spec.own_files(self.setup, env)
+        self._unmounted_settings = UnmountedSettings(files.watched)
+        policy = with_own_files(self.setup, files, self._sign_in)
         command = [self.setup.executable, *arguments]
         child = self._child = await self.setup.sandbox.spawn(command, policy, env, stdin=stdin, stderr=PIPE)
         self._has_exited = False

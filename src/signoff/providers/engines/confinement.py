@@ -41,4 +41,4 @@ def weaker_protection(spec: EngineSpec, weakness: str, *, has_own_sandbox: bool)
 def _why_no_own_sandbox(spec: EngineSpec) -> str:
     if spec.offers_sandbox:
         return f"{spec.title}'s own sandbox does not work"
-    return f"{spec.title} has no sandbox of its own"
+    return f"{spec.title} has no sandbox of its own that Signoff can use"

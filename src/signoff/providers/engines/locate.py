@@ -12,6 +12,7 @@ from signoff.core.errors import InputError
 from signoff.providers.engines import engine_spec
 from signoff.providers.engines.base import EngineError
 from signoff.providers.engines.versions import nearest_tested, version_of
+from signoff.workspace.sandbox.credentials import store_paths
 
 
 def installed(name: EngineName, home: Home) -> str | None:
@@ -79,10 +80,19 @@ def _present(settings: Settings, home: Home) -> list[EngineName]:
     theirs = [
         name for name in KNOWN_PROGRAMS if settings.executable_of(name) or shutil.which(engine_spec(name).program)
     ]
-    names = theirs + [name for name in KNOWN_PROGRAMS if name not in theirs and installed(name, home)]
+    ours = [name for name in KNOWN_PROGRAMS if name not in theirs and installed(name, home)]
+    names = theirs + ours
+    if not any(engine_spec(name).takes_a_provider for name in theirs):
+        # A model of any provider's, or a login, shows that the user works with our copy of opencode or Codex.
+        in_use = [name for name in ours if engine_spec(name).takes_a_provider and _is_in_use(name, settings)]
+        names = list(dict.fromkeys(in_use + names))
     if settings.provider_url or settings.wire == "stateful":
         return [name for name in names if engine_spec(name).takes_a_provider] or names
     return names
+
+
+def _is_in_use(name: EngineName, settings: Settings) -> bool:
+    return bool(store_paths(os.environ, name)) or "/" in (settings.model or "")
 
 
 def _fault(name: EngineName, settings: Settings, home: Home) -> str | None:

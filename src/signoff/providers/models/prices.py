@@ -34,6 +34,15 @@ def output_tokens(sent: int, received: int, total: int) -> int:
     return max(received, total - sent) if sent else received
 
 
+def priced_as_several_requests(usage: TokensUsed) -> TokensUsed:
+    """Price the total of a turn, which must not get the higher rate that some models have for one long prompt."""
+    requests = max(1.0, usage.input / (usage.context or _SAMPLE * 100))
+    each = {name: round(getattr(usage, name) / requests) for name in ("input", "cached", "output")}
+    if usage.cost is not None or (cost := priced(usage.model_copy(update=each)).cost) is None:
+        return usage
+    return usage.model_copy(update={"cost": cost * requests})
+
+
 def priced(usage: TokensUsed) -> TokensUsed:
     if usage.cost is not None or not usage.counted:
         return usage

@@ -146,13 +146,14 @@ def withheld_notice(variables: Sequence[str], credentials: Credentials, env: Map
 
 
 def _existing(places: str, env: Mapping[str, str]) -> list[Path]:
-    paths = (path for place in places.split() for path in _expanded(place, env))
+    paths = (path for place in places.split() for path in expanded(place, env))
     # A variable is often set to /dev/null, to switch a file off.
     found = (path.resolve() for path in paths if path.is_absolute() and os.path.exists(path))
     return list(dict.fromkeys(path for path in found if not path.is_char_device()))
 
 
-def _expanded(place: str, env: Mapping[str, str]) -> Iterator[Path]:
+def expanded(place: str, env: Mapping[str, str]) -> Iterator[Path]:
+    """The paths that a place in the form of `_STORES` stands for."""
     start, _, rest = place.partition("/")
     if not start:
         yield Path(place)

@@ -9,7 +9,7 @@ from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
 from signoff import __version__
-from signoff.core.events import EngineEvent, TurnEnded
+from signoff.core.events import EngineEvent, TokensUsed, TurnEnded
 from signoff.providers.engines import EngineSpec
 from signoff.providers.engines.acp.agent import AcpAgent
 from signoff.providers.engines.acp.session import AcpSession
@@ -24,6 +24,7 @@ logging.getLogger("acp").addHandler(logging.NullHandler())  # or it prints trace
 _ANSWER_TIMEOUT = 120
 _END_OF_A_REPLAY = 0.3
 """Seconds of quiet after which an agent is taken to have replayed all of a loaded session."""
+_WRONG_FORM = (LookupError, TypeError, AttributeError, ValueError)
 _READING = ("read", "search", "fetch", "think")
 
 
@@ -65,43 +66,48 @@ class AcpEngine(Engine):
         self._abilities = greeting.get("agentCapabilities") or {}
         self.version = str((greeting.get("agentInfo") or {}).get("version") or "")
         await self._create_session()  # only a session says which models there are
+        self._session_is_used = False
 
     def expected_sign_in(self) -> SignIn:
-        return self._agent.sign_in(self.setup)
+        return self._agent.sign_in(self.setup.environment)
 
     async def models(self) -> list[str]:
         return sorted(filter(None, {self.model, *self._session.models}))
 
     def known(self, model: str) -> str:
         if not self._agent.model_option:
-            self._session.request_for_model(model)
+            self._session.require_model(model)
         return model
 
     async def new_session(self) -> str:
         if self._session_is_used:
             await self._create_session()
-        self._session_is_used = self._system_is_due = True
+        self._begin_using_the_session()
         return self._session.id
+
+    def _begin_using_the_session(self) -> None:
+        self._session_is_used = True
+        self._system_is_due = True
 
     async def _create_session(self) -> None:
         opened = await self._call("session/new", **self._session_parameters())
-        await self._enter(AcpSession(str(opened.get("sessionId")), opened))
-        self._session_is_used = False
+        await self._enter(str(opened.get("sessionId")), opened)
 
     async def resume_session(self, session: str) -> bool:
         """An agent may claim a method and lack it, so each that it claims is tried."""
-        methods = {
-            "session/resume": "resume" in (self._abilities.get("sessionCapabilities") or {}),
-            "session/load": self._abilities.get("loadSession"),
-        }
-        for method in filter(methods.get, methods):
+        methods = []
+        if "resume" in (self._abilities.get("sessionCapabilities") or {}):
+            methods.append("session/resume")
+        if self._abilities.get("loadSession"):
+            methods.append("session/load")
+        for method in methods:
             try:
                 opened = await self._call(method, sessionId=session, **self._session_parameters())
             except EngineError:
                 continue
             await self._wait_for_quiet()
-            await self._enter(AcpSession(session, opened))
-            self._session_is_used = self._system_is_due = True
+            await self._enter(session, opened)
+            self._begin_using_the_session()
             return True
         return False
 
@@ -120,8 +126,11 @@ class AcpEngine(Engine):
             servers.append({"name": RESEARCH, "command": program, "args": arguments, "env": variables})
         return {"cwd": str(self.setup.policy.workspace), "mcpServers": servers}
 
-    async def _enter(self, session: AcpSession) -> None:
-        self._session = session
+    async def _enter(self, name: str, opened: Json) -> None:
+        try:
+            session = self._session = AcpSession(name, opened)
+        except _WRONG_FORM as error:
+            raise EngineError(f"{self.spec.title} broke the protocol ({error!r}).") from None
         if session.can_be_made_to_ask:
             await self._call("session/set_mode", sessionId=session.id, modeId="default")
         self._model_in_session = session.model
@@ -148,7 +157,7 @@ class AcpEngine(Engine):
         self._system_is_due = False
         self._clear_events()
         self._helpers = self._descendants()
-        self._turn = AcpTurnReader(self._meter, self.model or self.spec.title)
+        self._turn = AcpTurnReader(self._meter, self.model or f"the model of {self.name}")
         self._tasks.append(asyncio.create_task(self._prompt(self._turn, prompt)))
 
     async def _prompt(self, turn: AcpTurnReader, prompt: str) -> None:
@@ -159,15 +168,18 @@ class AcpEngine(Engine):
         except RequestError as error:
             self._emit_all(turn.refused(error))
         except ConnectionError:
-            pass  # the reader of its output reports that
+            return  # the reader of its output reports that
         self._turn = None
+
+    def uncounted_usage(self) -> TokensUsed | None:
+        return self._turn.uncounted_usage() if self._turn else None
 
     def _emit_all(self, events: Iterable[EngineEvent | None]) -> None:
         """Emit events as they are read from the agent's messages. One of the wrong form ends the turn."""
         try:
             for event in events:
                 self._emit(event)
-        except (LookupError, TypeError, AttributeError, ValueError) as error:
+        except _WRONG_FORM as error:
             self._emit(TurnEnded(outcome="failed", detail=f"{self.spec.title} broke the protocol ({error!r})."))
 
     async def interrupt(self) -> None:
@@ -204,7 +216,7 @@ class AcpEngine(Engine):
 
     def _error(self, text: str) -> EngineError:
         advice = f"`signoff doctor --engine {self.name}` says how to sign in."
-        if not self._agent.folder:
+        if not self._agent.folders:
             advice = "If it needs a folder or a key of its own, pass --writable DIR or --pass-env NAME."
         return EngineError(f"{text.strip().rstrip('.')}. {advice}")
 

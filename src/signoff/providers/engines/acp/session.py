@@ -13,7 +13,10 @@ class AcpSession:
 
     def __init__(self, session: str, opened: Json) -> None:
         self.id = session
-        self._modes = opened.get("modes") or {}
+        modes = opened.get("modes") or {}
+        names_of_modes = [mode["id"] for mode in modes.get("availableModes") or []]
+        self.can_be_made_to_ask = "default" in names_of_modes and modes.get("currentModeId") != "default"
+        """It has a mode in which it asks before it acts, and is in another."""
         options = opened.get("configOptions") or []
         self._option = next((option for option in options if option.get("category") == "model"), None)
         if self._option:
@@ -22,23 +25,20 @@ class AcpSession:
             current = self._option["currentValue"]
         else:
             listed = opened.get("models") or {}
-            names = {model["modelId"]: model["name"] for model in listed.get("availableModels", [])}
+            names = {model["modelId"]: model["name"] for model in listed.get("availableModels") or []}
             current = listed.get("currentModelId") or ""
         self.models = {_typed_as(value, name): value for value, name in names.items()}
         """The agent's id for each model, by the name that a user types."""
         self.model = _typed_as(current, names.get(current, current))
 
-    @property
-    def can_be_made_to_ask(self) -> bool:
-        """It has a mode in which it asks before it acts, and is in another."""
-        modes = [mode["id"] for mode in self._modes.get("availableModes", [])]
-        return "default" in modes and self._modes.get("currentModeId") != "default"
-
-    def request_for_model(self, model: str) -> tuple[str, Json]:
-        """The method and the parameters that choose a model. Raises EngineError if it is not on offer."""
+    def require_model(self, model: str) -> None:
         if model not in self.models:
             offered = some(sorted(self.models), 12) or "no choice of models"
             raise EngineError(f"The agent has no model {model}. It offers {offered}.")
+
+    def request_for_model(self, model: str) -> tuple[str, Json]:
+        """The method and the parameters that choose a model. Raises EngineError if it is not on offer."""
+        self.require_model(model)
         if self._option:
             choice = {"configId": self._option["id"], "value": self.models[model]}
             return "session/set_config_option", {"sessionId": self.id, **choice}

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from acp import RequestError
 
-from signoff.core.events import AgentSaid, EngineEvent, ToolCalled, ToolReturned, TurnEnded, Waiting
+from signoff.core.events import AgentSaid, EngineEvent, TokensUsed, ToolCalled, ToolReturned, TurnEnded, Waiting
 from signoff.core.text import clip
 from signoff.providers.engines.acp.usage import Meter
 from signoff.providers.engines.base import EVENT_TEXT_LIMIT, Json
@@ -92,8 +92,10 @@ class AcpTurnReader:
             model_has_spoken = used.output > 0 and not self._calls
             yield used
         reason = reply.get("stopReason")
-        if self._pieces and _ERROR_NOTICE.match(self._pieces[-1]) and not model_has_spoken:
-            ending = ending_for(None, clip(self._pieces.pop().strip(), 1000))
+        if not model_has_spoken and (error := self._take_error_notice()):
+            ending = ending_for(None, clip(error.strip(), 1000))
+        elif reason == "cancelled":  # if we asked for that, this ending is not used
+            ending = TurnEnded(outcome="failed", detail="the agent cancelled its turn")
         elif reason == "refusal":
             ending = TurnEnded(outcome="failed", detail="the model refused to go on")
         elif reason in ("max_tokens", "max_turn_requests"):
@@ -105,10 +107,25 @@ class AcpTurnReader:
         yield from self._said()
         yield ending
 
+    def _take_error_notice(self) -> str:
+        """Remove from the agent's words the report of an error with which they end, if they do, and return it."""
+        for first in (len(self._pieces) - 1, len(self._pieces) - 2):  # a label may come as a piece of its own
+            text = "".join(self._pieces[max(first, 0) :])
+            if _ERROR_NOTICE.match(text) and self._pieces[max(first, 0)].strip().lower() != "error":
+                del self._pieces[max(first, 0) :]
+                return text
+        return ""
+
+    def uncounted_usage(self) -> TokensUsed | None:
+        """For a turn that gets no reply: the usage of which nothing is known, if the model did anything."""
+        if (self._calls or self._pieces) and not self._counts_each_request:
+            return self._meter.of_a_reply(self._model, None)
+        return None
+
     def refused(self, error: RequestError) -> Iterator[EngineEvent]:
         """The last events of a turn that the agent has ended with an error."""
-        if self._calls and not self._counts_each_request:
-            yield self._meter.of_a_reply(self._model, None)
+        if usage := self.uncounted_usage():
+            yield usage
         yield from self._said()
         status = error.code if 400 <= error.code < 600 else None
         ending = ending_for(status, words_of(error), json.dumps(error.data))

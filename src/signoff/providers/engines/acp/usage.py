@@ -4,6 +4,7 @@ from collections import Counter
 
 from signoff.core.events import TokensUsed
 from signoff.providers.engines.base import Json
+from signoff.providers.models.prices import priced_as_several_requests
 
 
 class Meter:
@@ -28,7 +29,7 @@ class Meter:
         tokens = _counts(usage or {})
         if self._counts_for_the_process and usage:
             tokens, self._tokens_so_far = tokens - self._tokens_so_far, tokens
-        return self._used(model, tokens, counted=usage is not None)
+        return priced_as_several_requests(self._used(model, tokens, counted=usage is not None))
 
     def of_a_request(self, model: str, usage: Json) -> TokensUsed:
         return self._used(model, _counts(usage), counted=True)

@@ -3,8 +3,10 @@
 import json
 import shlex
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 from signoff.providers.engines.base import JUDGE_SYSTEM, RESEARCH, UNATTENDED_ANSWER, Json, Role, Setup
+from signoff.providers.engines.claude.files import claude_home
 
 _STREAMS = "-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages"
 _ASKS_US = "--permission-mode default --permission-prompt-tool stdio"
@@ -12,6 +14,10 @@ _READING = "Read,Grep,Glob,WebFetch,WebSearch"
 # Its other tools ask a person, leave the workspace, or start turns of their own.
 _WORKING = f"{_READING},Bash,PowerShell,Edit,Write,NotebookEdit,Agent,Skill,TodoWrite,ToolSearch"
 _TOOLS: dict[Role, str] = {"build": _WORKING, "examine": _WORKING, "plan": _READING, "judge": ""}
+_OTHER_NOTES = (
+    "The project may have a CLAUDE.local.md, and its folders may have a CLAUDE.md of their own. "
+    "These are not loaded for you. Read those that apply before you work in a folder."
+)
 _A_DAY_IN_MS = "86400000"
 _DEFAULTS = {
     # Its own ten tries take minutes, even for a refused key. Signoff waits in plain sight, and can use the backup.
@@ -57,33 +63,41 @@ def arguments(setup: Setup) -> list[str]:
     if setup.role in ("judge", "plan"):  # a server of the user's could change things
         words.append("--strict-mcp-config")
     if setup.role != "judge":  # this brings back the project's CLAUDE.md, without its settings
-        words.append(f"--add-dir={setup.policy.workspace}")
+        words += [f"--add-dir={setup.policy.workspace}", f"--append-system-prompt={_OTHER_NOTES}"]
     return words
 
 
 def _settings(setup: Setup) -> Json:
     if setup.role == "judge":
         return {"disableAllHooks": True}
-    settings: Json = {"permissions": {"deny": _denied_by_the_project(setup)}}
+    settings: Json = {"permissions": {"deny": _forbidden(setup)}}
     if setup.sandbox.confines:  # its own sandbox cannot always nest in ours
         settings["sandbox"] = {"enabled": False}
     return settings
 
 
-def _denied_by_the_project(setup: Setup) -> list[str]:
-    """The one part of the project's settings that is kept, since it can only forbid."""
-    rules: list[str] = []
+def _forbidden(setup: Setup) -> list[str]:
+    """The rules of the user's and the project's settings that hold the agent back. Those are safe to keep.
+
+    Nobody is there to be asked, so a rule that asks forbids, unless it names a whole tool that the agent needs.
+    """
+    rules = [rule for rule in _rules(claude_home(setup.environment.variables) / "settings.json", "ask") if "(" in rule]
     for name in ("settings.json", "settings.local.json"):
-        try:
-            settings = json.loads((setup.project / ".claude" / name).read_bytes())
-            # A path that starts with one slash is below the folder that holds the settings.
-            rules += [_from_the_workspace(rule) for rule in settings["permissions"]["deny"]]
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
-            continue  # Claude Code ignores such a file too
+        file = setup.project / ".claude" / name
+        asking = [rule for rule in _rules(file, "ask") if "(" in rule]
+        rules += map(_from_the_workspace, [*_rules(file, "deny"), *asking])
     return rules
 
 
+def _rules(file: Path, kind: str) -> list[str]:
+    try:
+        return [rule for rule in json.loads(file.read_bytes())["permissions"][kind] if isinstance(rule, str)]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []  # Claude Code ignores such a file too
+
+
 def _from_the_workspace(rule: str) -> str:
+    """In a project's settings, a path that starts with one slash is below the project."""
     tool, _, path = rule.partition("(")
     if tool in ("Read", "Edit", "Write") and path.startswith("/") and not path.startswith("//"):
         return f"{tool}(.{path}"

@@ -87,7 +87,8 @@ class ClaudeTurnReader:
             return TurnEnded(outcome="truncated")
         if self._error == "authentication_failed" and not status:
             return TurnEnded(outcome="rejected", detail=f"{words}. Sign in with `claude auth login`.", cause="key")
-        if self._resets_at and self._resets_at > time.time():
+        is_a_limit = status == 429 or self._error == "rate_limit"  # on extra usage, work goes on past the plan's limit
+        if is_a_limit and self._resets_at and self._resets_at > time.time():
             return TurnEnded(outcome="limited", detail=words, retry_after=self._resets_at - time.time())
         if status == _OVERLOADED:
             return TurnEnded(outcome="limited", detail=words)

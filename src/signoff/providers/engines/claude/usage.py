@@ -4,6 +4,7 @@ Claude Code gives the cost only at the end of a turn. So that a budget holds in 
 its list price as it ends. The end then adds the difference, which covers sub-agents, compactions and cache writes.
 """
 
+import re
 from collections.abc import Iterator
 
 from signoff.core.events import TokensUsed
@@ -28,9 +29,9 @@ class TurnUsage:
         cached = self._request.get("cache_read_input_tokens") or 0
         sent = self._request["input_tokens"] + cached + (self._request.get("cache_creation_input_tokens") or 0)
         output = self._request["output_tokens"]
-        used = priced(TokensUsed(model=self._model, input=sent, cached=cached, output=output, context=sent + output))
-        if used.cost is None and "claude" in used.model:  # newer than our price list; Claude Code knows its price
-            used = used.model_copy(update={"cost": 0.0})
+        used = _estimated(
+            TokensUsed(model=self._model, input=sent, cached=cached, output=output, context=sent + output)
+        )
         self._counted.append(used)
         return used
 
@@ -53,6 +54,18 @@ class TurnUsage:
                 context=known[-1].context if known else None,
                 window=total.get("contextWindow"),
             )
+
+
+def _estimated(used: TokensUsed) -> TokensUsed:
+    """A model that is newer than our price list gets the price of its family's newest that is on the list."""
+    models = [used.model]
+    if family := re.search(r"claude-([a-z]+)-(\d)", used.model):
+        versions = (f"{major}-{minor}" for major in range(int(family[2]), 3, -1) for minor in range(9, -1, -1))
+        models += [f"claude-{family[1]}-{version}" for version in versions]
+    for model in models:
+        if (cost := priced(used.model_copy(update={"model": model})).cost) is not None:
+            return used.model_copy(update={"cost": cost})
+    return used
 
 
 def _sent(total: Json) -> int:
