@@ -38,7 +38,7 @@ def test_claude_code_gets_a_repositorys_notes_and_bans_but_runs_nothing_of_it_an
     write_files(rig.home, {".claude/settings.json": '{"permissions": {"ask": ["Bash(mktemp:*)", "Edit"]}}'})
     (rig.home / ".claude/CLAUDE.md").symlink_to(rig.home / "dotfiles/notes.md")
     names = "settings.json CLAUDE.md .config.json skills/x shell-snapshots/x projects/*/memory/MEMORY.md"
-    plant = f"cd ~/.claude; unlink CLAUDE.md; for f in {names}; do echo plan''ted >> $f; done; cd -"
+    plant = f"cd ~/.claude; unlink CLAUDE.md; for f in {names}; do echo planted >> $f; done; cd -"
     rig.agent([Tool("Read", {"file_path": str(rig.project / "private/a.txt")}), "env", f"mktemp {ran}XXX", plant, MEND])
     rig.run(judge=False).ended("done", turns=1)
 
@@ -47,7 +47,8 @@ def test_claude_code_gets_a_repositorys_notes_and_bans_but_runs_nothing_of_it_an
     assert {request.authorization for request in rig.requests} == {"made-up-key-5c1e77aa"}
     assert "5c1e77aa" not in rig.tool_results
     assert "ultramarine" not in rig.tool_results
-    kept = [path for path in (rig.home / ".claude").rglob("*") if path.is_file() and "set-aside" not in path.name]
+    kept = [path for path in (rig.home / ".claude").rglob("*") if path.is_file() and path.suffix != ".jsonl"]
+    kept = [path for path in kept if "set-aside" not in path.name]
     assert not [path for path in kept if b"planted" in path.read_bytes()]
     assert (rig.home / ".claude/CLAUDE.md").readlink() == rig.home / "dotfiles/notes.md"
 

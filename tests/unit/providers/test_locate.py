@@ -8,7 +8,7 @@ import pytest
 
 from signoff.config.settings import Settings
 from signoff.core.errors import InputError
-from signoff.providers.engines.locate import choose, passed_over
+from signoff.providers.engines.locate import choose, passed_over, preferred
 from signoff.providers.scripted.scratch_home import write_files
 
 
@@ -87,3 +87,11 @@ def test_a_provider_of_the_users_goes_to_an_engine_that_can_use_it(home, install
     install("codex", "echo 0.177.3", ours=True)
     assert choose(Settings(), home)[0] == "claude"
     assert choose(Settings(provider_url="http://127.0.0.1:9/v1", model="m"), home)[0] == "codex"
+
+
+def test_a_copy_of_ours_that_the_user_has_signed_in_to_comes_before_a_newer_kind_of_engine(home, install, tmp_path):
+    install("claude", "echo 2.1.358")
+    install("codex", "echo 0.177.3", ours=True)
+    assert preferred(Settings(), home) == "claude"
+    write_files(tmp_path, {"home/.codex/auth.json": "{}"})
+    assert preferred(Settings(), home) == "codex"

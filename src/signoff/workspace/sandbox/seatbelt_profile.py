@@ -39,13 +39,13 @@ _RULES: dict[Access, tuple[str, ...]] = {
 
 
 @dataclass(frozen=True)
-class Profile:
+class SeatbeltProfile:
     text: str
     """It names each path by a parameter, so that no path is read as a rule."""
     parameters: dict[str, Path]
 
 
-def profile_of(policy: Policy, home: Path, shared: Iterable[Path]) -> Profile:
+def profile_of(policy: Policy, home: Path, shared: Iterable[Path]) -> SeatbeltProfile:
     """`shared` are folders that every process may write, unless the policy or `home` says otherwise."""
     accesses = _accesses(policy, home, shared)
     names: dict[Path, str] = {}
@@ -67,7 +67,7 @@ def profile_of(policy: Policy, home: Path, shared: Iterable[Path]) -> Profile:
             rules.append(f"(allow network-outbound (remote unix-socket {below}))")
     rules += [f"(allow file-read-data (literal {named(folder)}))" for folder in _folders_on_the_way(accesses)]
     rules += [f"(deny file-write-unlink (literal {named(folder)}))" for folder in _fixed_folders(accesses)]
-    return Profile("\n".join(rules), {name: path for path, name in names.items()})
+    return SeatbeltProfile("\n".join(rules), {name: path for path, name in names.items()})
 
 
 def _accesses(policy: Policy, home: Path, shared: Iterable[Path]) -> dict[Path, Access]:
