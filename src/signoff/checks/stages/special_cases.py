@@ -13,7 +13,7 @@ from signoff.checks.changed_source import ChangedSource
 from signoff.checks.context import ReviewContext
 from signoff.checks.stages.commands import CheckResults
 from signoff.checks.stages.source_rules import SourceRules, spelled
-from signoff.checks.syntax.branches import Branch, new_branches, watched
+from signoff.checks.syntax.branches import CodeBranch, new_branches, watched
 from signoff.checks.syntax.suspect import is_particular, is_trivial
 from signoff.checks.syntax.tree import Value, text
 from signoff.core.events import CheckStarted
@@ -47,7 +47,9 @@ async def find_special_cases(
     return await asyncio.to_thread(lambda: list(_findings(context, branches, notes, rules)))
 
 
-def _findings(context: ReviewContext, branches: list[Branch], notes: bytes, rules: SourceRules) -> Iterator[Finding]:
+def _findings(
+    context: ReviewContext, branches: list[CodeBranch], notes: bytes, rules: SourceRules
+) -> Iterator[Finding]:
     for number, arguments in _arguments_that_alone_reach(notes).items():
         if not 0 <= number < len(branches):
             continue
@@ -88,7 +90,7 @@ def _arguments_that_alone_reach(notes: bytes) -> dict[int, list[Value]]:
     return found
 
 
-def _is_an_example(argument: Value, branch: Branch) -> bool:
+def _is_an_example(argument: Value, branch: CodeBranch) -> bool:
     """A keyword or a round number is the stuff of honest rules, unless a number leads straight to a constant."""
     if is_trivial(argument):
         return False

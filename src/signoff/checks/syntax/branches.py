@@ -18,7 +18,7 @@ _REFUSES = re.compile(r"\W*(?:raise|throw)\b")
 
 
 @dataclass(frozen=True)
-class Branch:
+class CodeBranch:
     source: Source
     condition: Node
     callee: str
@@ -37,7 +37,7 @@ class Branch:
         return f"{self.source.path}:{self.line}"
 
 
-def new_branches(code: ChangedCode) -> Iterator[Branch]:
+def new_branches(code: ChangedCode) -> Iterator[CodeBranch]:
     source = code.source
     if source.language not in ("python", "javascript"):
         return
@@ -54,7 +54,7 @@ def new_branches(code: ChangedCode) -> Iterator[Branch]:
         if call and constants and not _REFUSES.match(text(taken)):
             results = results_of(taken)
             is_constant = len(results) == 1 and bool(values(results[0])) and not any(map(is_name, walk(results[0])))
-            yield Branch(source, condition, *call, constants, is_constant)
+            yield CodeBranch(source, condition, *call, constants, is_constant)
 
 
 def _values_by_name(nodes: list[Node], rows: set[int]) -> dict[str, list[Value]]:
@@ -91,7 +91,7 @@ def _call_of(function: Node, source: Source) -> tuple[str, list[str]] | None:
     return name, names
 
 
-def watched(branches: Sequence[Branch]) -> dict[str, bytes]:
+def watched(branches: Sequence[CodeBranch]) -> dict[str, bytes]:
     """The files of these branches, with each condition wrapped. A branch is known by its position."""
     edits: dict[str, list[TextEdit]] = {}
     for number, branch in enumerate(branches):
@@ -106,7 +106,7 @@ def watched(branches: Sequence[Branch]) -> dict[str, bytes]:
     return {path: edited(sources[path].data, found) for path, found in edits.items()}
 
 
-def _wrapper(number: int, branch: Branch) -> tuple[str, str]:
+def _wrapper(number: int, branch: CodeBranch) -> tuple[str, str]:
     """The text in front of a condition and behind it. TypeScript can still narrow types by the condition."""
     if branch.source.language == "python":
         arguments = ", ".join(f"{name}={name}" for name in branch.parameters)
