@@ -11,6 +11,7 @@ from nicegui.elements.mixins.text_element import TextElement
 
 from signoff.core.errors import SignoffError
 from signoff.core.text import harmless
+from signoff.ui.web.advice import for_this_page
 
 T = TypeVar("T")
 TICK = 0.4
@@ -51,6 +52,11 @@ def prose(words: str, classes: str = "") -> None:
         for position, part in enumerate([words] if is_plain else parts):
             if part:
                 text(part, tag="code" if position % 2 else "span")
+
+
+def advice(words: str, classes: str = "") -> None:
+    """Signoff's own words, with the page's controls in place of flags. It is not for a user's or a model's words."""
+    prose(for_this_page(words), classes)
 
 
 def pill(words: str, tone: str = "") -> None:
@@ -100,7 +106,8 @@ def area(label: str, value: str = "", placeholder: str = "", classes: str = "") 
 
 def notify(words: str, *, bad: bool = False) -> None:
     dismiss = {"close_button": "Dismiss", "timeout": 15_000} if bad else {}
-    options: dict[str, Any] = {"classes": "toast bad" if bad else "toast", **dismiss}
+    # Quasar's own text colour is white, which no style sheet can override.
+    options: dict[str, Any] = {"classes": "toast bad" if bad else "toast", "textColor": "inherit", **dismiss}
     ui.notify(clean(words), multi_line=bad, **options)
 
 
@@ -116,10 +123,11 @@ def button(label: str, action: Callable[[], object], kind: str = "", icon: str |
             made.props("loading")
             with client.content:  # the action may take the button off the page
                 try:
-                    if inspect.isawaitable(outcome := action()):
+                    # A dialog's `close` returns the dialog, and to await that would open it again.
+                    if inspect.iscoroutine(outcome := action()):
                         await outcome
                 except (SignoffError, OSError) as error:
-                    notify(str(error), bad=True)
+                    notify(for_this_page(str(error)), bad=True)
             if not made.is_deleted:
                 made.props(remove="loading")
 
