@@ -46,9 +46,15 @@ def openai_key(url: str | None) -> str | None:
     return key or None
 
 
-def tracker_token() -> str:
+def tracker_token_if_set() -> str | None:
     token = os.environ.get("GH_TOKEN", "").strip()
-    if not (token and token.isascii() and token.isprintable()):
+    if not (token.isascii() and token.isprintable()):
+        raise InputError("GH_TOKEN is no token: a token is one line of ASCII characters.")
+    return token or None
+
+
+def tracker_token() -> str:
+    if not (token := tracker_token_if_set()):
         raise InputError("Set GH_TOKEN to a token that may write the repository's code, issues and pull requests.")
     return token
 

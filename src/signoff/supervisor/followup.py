@@ -20,6 +20,16 @@ from signoff.workspace.merge import applied_work_that_remains, merge
 from signoff.workspace.workspace import usable_root
 
 LONGEST_REQUEST = 20_000
+Lineage = list[tuple[str, State]]
+"""Runs by their ids, each a follow-up of the one before."""
+
+
+def lineage(store: Store, run: str) -> Lineage:
+    """The run, after all those that it follows up."""
+    runs = [(run, store.state(run))]
+    while (earlier := runs[0][1].follows) and store.runs(earlier):  # it may have been pruned
+        runs.insert(0, (earlier, store.state(earlier)))
+    return runs
 
 
 def why_no_followup(row: RunRow, state: State) -> str | None:
@@ -77,9 +87,9 @@ def _branch_to_go_on_with(state: State, root: Path) -> Branch | None:
     if not state.branch or checked_out_in(root, state.branch.name) == root:
         return None
     tip = tip_of(root, state.branch.name)
-    if state.published and tip:
+    if state.commit and tip:
         return Branch(name=state.branch.name, commit=tip, exists=True)
-    if state.published:
+    if state.commit:
         return None  # the branch has been merged or deleted
     return state.branch
 

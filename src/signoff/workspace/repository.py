@@ -1,8 +1,8 @@
 """Clones, commits and pushes. No hook runs, since an agent may have written it."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +11,7 @@ from signoff.core.errors import InputError
 from signoff.core.events import Snapshot
 from signoff.core.text import some
 from signoff.workspace.git import GitError, join_paths, repository_path, run_git, split_paths
-from signoff.workspace.history import History
+from signoff.workspace.history import Edits, History
 
 _SAFE = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "core.splitIndex": "false", "gc.auto": "0"}
 _STALLS = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
@@ -65,10 +65,31 @@ class Repository:
         refs = (line.split("\t") for line in self.git("ls-remote", "--", url, f"refs/heads/{branch}").splitlines())
         return next((commit for commit, name in refs if name == f"refs/heads/{branch}"), None)
 
-    def has_pushed(self, url: str, branch: str, commit: str) -> bool:
+    def fetch(self, url: str, branch: str) -> str | None:
+        """Get the commits of a branch on the server, and return its newest. No ref of the user's moves."""
         if (tip := self.tip(url, branch)) and not self.succeeds("cat-file", "-e", tip):
-            self.git("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--", url, f"refs/heads/{branch}")
+            options = ("-q", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
+            self.git("fetch", *options, "--", url, f"refs/heads/{branch}")
+        return tip
+
+    def has_pushed(self, url: str, branch: str, commit: str) -> bool:
+        tip = self.fetch(url, branch)
         return bool(tip and self.holds(tip, commit))
+
+    def current_branch(self) -> str:
+        """It is empty if HEAD is on none."""
+        return self.git("branch", "--show-current")
+
+    def is_on_a_branch(self, commit: str) -> bool:
+        if not self.succeeds("cat-file", "-e", commit):
+            return False
+        return self.holds("HEAD", commit) or bool(self.git("for-each-ref", f"--contains={commit}", "refs/heads"))
+
+    def tree_of(self, commit: str) -> str:
+        return self.git("rev-parse", f"{commit}^{{tree}}")
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        return split_paths(os.fsencode(self.git("diff-tree", "-r", "-z", "--name-only", "--relative", old, new)))
 
     def holds(self, tip: str, commit: str) -> bool:
         return self.succeeds("merge-base", "--is-ancestor", commit, tip)
@@ -83,22 +104,49 @@ class Repository:
         identity: Mapping[str, str] | None = None,
     ) -> str:
         """Moves no branch and touches no file. The same input gives the same commit, so a crash cannot double it."""
+        tree = self.tree(history, {one.path: one.new for one in history.changes(*change)}, parent)
+        return self.commit_tree(tree, [parent], message, at, identity)
+
+    def tree(self, history: History, edits: Edits, start: str) -> str:
+        """The tree of `start` with these edits, whose files are in a run's snapshots."""
         prefix = self.git("rev-parse", "--show-prefix")  # the workspace may be a folder of the repository
-        changes = [replace(one, path=prefix + one.path) for one in history.changes(*change)]
+        edits = {prefix + path: blob for path, blob in edits.items()}
+        with TemporaryDirectory() as scratch:
+            (files := Path(scratch, "files")).mkdir()
+            history.write_files({path: blob for path, blob in edits.items() if blob}, files)
+            # The repository's own git reads them, with the line endings and filters that a `git add` would use.
+            env = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_WORK_TREE": str(files)}
+            self.git("read-tree", start, env=env)
+            for option, is_new in (("--force-remove", False), ("--add", True)):
+                paths = join_paths(path for path, blob in edits.items() if bool(blob) == is_new)
+                self.git("update-index", option, "-z", "--stdin", env=env, stdin=paths)
+            return self.git("write-tree", env=env)
+
+    def commit_tree(
+        self, tree: str, parents: Sequence[str], message: str, at: float, identity: Mapping[str, str] | None = None
+    ) -> str:
         is_known = self.succeeds("var", "GIT_COMMITTER_IDENT")
         author = dict(identity or ({} if is_known else OUR_NAME))
         author |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{int(at)} +0000")
+        options = [word for parent in parents for word in ("-p", parent)]
+        return self.git("commit-tree", tree, *options, env=author, stdin=message.encode(errors="replace"))
+
+    def with_change(self, start: str, old: str, new: str) -> str | None:
+        """The tree of `start` with the change from `old` to `new` merged in, or None if they conflict."""
+        top = Path(self.git("rev-parse", "--show-toplevel"))
         with TemporaryDirectory() as scratch:
-            (files := Path(scratch, "files")).mkdir()
-            history.write_files({one.path: one.new for one in changes if one.new}, files)
-            # The repository's own git reads them, with the line endings and filters that a `git add` would use.
-            env = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_WORK_TREE": str(files)}
-            self.git("read-tree", parent, env=env)
-            for option, is_new in (("--force-remove", False), ("--add", True)):
-                paths = join_paths(one.path for one in changes if bool(one.new) == is_new)
-                self.git("update-index", option, "-z", "--stdin", env=env, stdin=paths)
-            tree = self.git("write-tree", env=env)
-        return self.git("commit-tree", tree, "-p", parent, env=author, stdin=message.encode(errors="replace"))
+            env = self._env | {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_LITERAL_PATHSPECS": "1"}
+            git = partial(run_git, cwd=top, env=env)
+            git("read-tree", "-i", "-m", "--aggressive", old, start, new)
+            unmerged = sorted({entry.partition("\t")[2] for entry in split_paths(git("ls-files", "-z", "--unmerged"))})
+            try:
+                if unmerged:  # both sides have changed these, so their lines are merged
+                    patch = git("diff-tree", "-p", "--binary", "--full-index", old, new, "--", *unmerged)
+                    git("reset", "-q", start, "--", *unmerged)
+                    git("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
+                return git("write-tree").decode().strip()
+            except GitError:
+                return None
 
     def push(self, url: str, commit: str, branch: str) -> None:
         self.git(

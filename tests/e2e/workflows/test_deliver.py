@@ -1,4 +1,4 @@
-"""`signoff deliver`, with a real Gitea and a real engine."""
+"""`signoff deliver` and `signoff pr`, with a real Gitea and a real engine."""
 
 import re
 from functools import partial
@@ -6,7 +6,7 @@ from itertools import count
 
 import httpx2 as httpx
 import pytest
-from rig import BROKEN, MEND, MENDED, PYTEST, TESTS, YES, finish, put, wait_until
+from rig import BROKEN, MEND, MENDED, PYTEST, TESTS, YES, finish, protocol, put, wait_until
 from servers import gitea
 
 from signoff.providers.scripted.scratch_home import write_files
@@ -182,3 +182,78 @@ def test_a_crash_doubles_nothing_and_commits_build_on_each_other(rig, tracker):
     rig.write({"notes.txt": "mine"})
     refused = deliver("--commit")
     assert (refused.code, "needs a clean tree" in refused.err) == (2, True)
+
+
+def pr(rig, tracker, run, *flags):
+    return rig.signoff("pr", run, "--api-url", tracker.api, "--json", *flags)
+
+
+def push_as_a_person(rig, tracker, branch, files):
+    clone = rig.root / next(_names)
+    rig.git("clone", "-q", "--branch", branch, tracker.remote, clone)
+    write_files(clone, files)
+    for command in (["add", "-A"], ["commit", "-qm", "By a person"], ["push", "-q"]):
+        rig.git("-C", clone, *command)
+    return rig.git("-C", clone, "rev-parse", "HEAD").strip()
+
+
+def on_the_server(rig, tracker, branch):
+    rig.git("fetch", "-q", tracker.remote, branch)
+    return rig.git("rev-parse", "FETCH_HEAD").strip()
+
+
+def test_work_in_the_folder_and_its_follow_up_make_one_pull_request(rig, tracker):
+    rig.git("remote", "add", "origin", tracker.remote)
+    rig.write({"mine.txt": "unpushed"})
+    rig.commit()
+    rig.agent([MEND, Words("Fixes #1, @owner.")], put("slug.py", f'"""Slugs."""\n{MENDED}'))
+    first = rig.run("--no-judge", judge=False).ended("done")["run"]
+    before = rig.git("status", "--short"), rig.git("branch", "-v")
+
+    unsent = rig.signoff("pr", first)
+    assert ("signed this off" in unsent.out, f"{tracker.api} for Gitea" in unsent.err) == (True, True), unsent.err
+    assert tracker.tokens[OWNER] not in unsent.out + unsent.err
+    assert "1 commit that main on the server lacks" in pr(rig, tracker, first).err
+    rig.git("push", "-q", "origin", "main")
+    opened = pr(rig, tracker, first).json
+    assert (opened["outcome"], opened["caveat"]) == ("opened", "")
+    assert not re.search(r"#1|@owner", opened["body"])
+
+    theirs = push_as_a_person(rig, tracker, opened["branch"], {"slug.py": f"{MENDED}\n\n\n# Theirs\n"})
+    second = rig.signoff("followup", first, "A docstring.", "--check", "grep -q Slugs slug.py", "--json").ended("done")
+    outcomes = [pr(rig, tracker, second["run"]).json for _ in range(2)]
+    assert [(one["outcome"], one["url"]) for one in outcomes] == [
+        ("updated", opened["url"]),
+        ("unchanged", opened["url"]),
+    ]
+    tip = on_the_server(rig, tracker, opened["branch"])
+    assert rig.git("show", f"{tip}:slug.py") == f'"""Slugs."""\n{MENDED}\n\n\n# Theirs\n'
+    assert rig.git("log", "-1", "--format=%P", tip).split() == [theirs]
+    [comment] = tracker.comments(1)
+    assert "not as they were when the checks ran: slug.py" in comment
+    assert (rig.git("status", "--short"), rig.git("branch", "-v")) == before
+
+
+@pytest.mark.thorough
+def test_a_branch_and_a_commit_on_the_base_each_get_a_pull_request(rig, tracker):
+    rig.git("remote", "add", "origin", tracker.remote)
+    rig.git("config", "user.name", "A User")
+    rig.git("config", "user.email", "user@example.invalid")
+    base = on_the_server(rig, tracker, "main")
+    rig.agent(MEND, "echo Slugs > README.md", [f"{MEND}; touch a.txt", Words("BLOCKED: which separator?")])
+    first = rig.run("--no-judge", "--branch", "slugs", judge=False).ended("done")["run"]
+    assert pr(rig, tracker, first).json["branch"] == "slugs"
+    second = rig.signoff("followup", first, "A README.", "--check", "test -s README.md", "--json").ended("done")["run"]
+    assert [pr(rig, tracker, run).json["outcome"] for run in (second, first)] == ["updated", "unchanged"]
+    assert on_the_server(rig, tracker, "slugs") == rig.git("rev-parse", "slugs").strip()
+
+    rig.protocol.write_text(protocol("false"))
+    blocked = rig.run("--no-judge", judge=False).ended("blocked")["run"]
+    assert "Apply it first" in pr(rig, tracker, blocked).err
+    assert (rig.signoff("apply", blocked, "--path", "slug.py").code, rig.signoff("commit", blocked).code) == (0, 0)
+    opened = pr(rig, tracker, blocked).json
+    assert (opened["title"].startswith("Not signed off"), "only a part" in opened["body"]) == (True, True)
+    assert on_the_server(rig, tracker, f"signoff/{blocked}") == rig.git("rev-parse", "main").strip()
+    assert on_the_server(rig, tracker, "main") == base
+    tracker.call("PATCH", "pulls/2", state="closed")
+    assert "merged or closed" in pr(rig, tracker, blocked).err

@@ -13,6 +13,7 @@ from signoff.core.state import State
 from signoff.core.text import clip, some
 from signoff.store.log import RunRow, Store
 from signoff.supervisor.actions.folder import folder_of
+from signoff.supervisor.followup import Lineage, lineage
 from signoff.supervisor.reports.commit_message import commit_message
 from signoff.workspace.commits import commit_of, uncommitted
 from signoff.workspace.git import ask_repository, join_paths, repository_path, split_paths
@@ -53,8 +54,8 @@ def commit(store: Store, row: RunRow, message: str | None = None) -> Commit:
         if not repository_path(root, "--git-dir"):
             raise InputError(f"{root} is not in a git repository.")
         waiting = uncommitted(root)
-        runs = _uncommitted_runs(store, row.run, history, waiting)
-        paths = sorted({path for _, state in runs for path in _files_in_folder(state, history)} & waiting)
+        runs = uncommitted_runs(store, row.run, history, waiting)
+        paths = sorted({path for _, state in runs for path in files_in_folder(state, history)} & waiting)
         if not paths:
             raise InputError(
                 f"There is nothing to commit: the files of run {row.run} are as your last commit has them."
@@ -69,12 +70,12 @@ def commit(store: Store, row: RunRow, message: str | None = None) -> Commit:
     return Commit(made, paths, caveat)
 
 
-def _uncommitted_runs(store: Store, run: str, history: History, waiting: set[str]) -> list[tuple[str, State]]:
+def uncommitted_runs(store: Store, run: str, history: History, waiting: set[str]) -> Lineage:
     """The run, after those that it follows up and whose work still waits for a commit."""
-    runs = [(run, store.state(run))]
-    while (earlier := runs[0][1].follows) and store.runs(earlier):  # it may have been pruned
-        state = store.state(earlier)
-        if state.commit or waiting.isdisjoint(_files_in_folder(state, history)) or _was_committed(state, history):
+    *before, last = lineage(store, run)
+    runs = [last]
+    for earlier, state in reversed(before):
+        if state.commit or waiting.isdisjoint(files_in_folder(state, history)) or _was_committed(state, history):
             break
         runs.insert(0, (earlier, state))
     return runs
@@ -91,7 +92,7 @@ def _was_committed(state: State, history: History) -> bool:
     )
 
 
-def _files_in_folder(state: State, history: History) -> set[str]:
+def files_in_folder(state: State, history: History) -> set[str]:
     return {change.path for change in history.changes(state.work.start, state.work.in_folder)} & state.work.touched
 
 

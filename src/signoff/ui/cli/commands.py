@@ -65,6 +65,7 @@ EVERYDAY = (
         ('signoff followup 3f9c "Also handle negative years"',),
     ),
     CommandEntry("commit", "landing:commit", "Commit a run's files, and no others.", ("signoff commit 3f9c",)),
+    CommandEntry("pr", "landing:pr", "Open a pull request with a run's work and its evidence.", ("signoff pr 3f9c",)),
 )
 
 GROUPS: dict[str, tuple[CommandEntry, ...]] = {

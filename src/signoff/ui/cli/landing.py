@@ -1,12 +1,13 @@
-"""The commands that bring a run's work into the user's folder, take it out again, and commit it."""
+"""The commands that bring a run's work into the user's folder, take it out again, commit it and propose it."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from signoff.core.text import some
-from signoff.ui.cli.console import console, styled
-from signoff.ui.cli.options import Paths, RunId
+from signoff.ui.cli.console import console, print_json, styled
+from signoff.ui.cli.options import AsJson, Flags, Paths, RunId, with_flags
 from signoff.ui.cli.records import find_run
 
 if TYPE_CHECKING:
@@ -99,3 +100,43 @@ def commit(
         out.print(styled((f"This work was not signed off. `signoff show {row.run}` says why.", "yellow")))
     if made.caveat:
         out.print(styled((made.caveat, "yellow")))
+
+
+@with_flags({"Options": {"api_url": "URL"}})
+def pr(
+    flags: Flags,
+    run: RunId = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="BRANCH", help="Where it should go. The default is your branch, if the server has it."),
+    ] = None,
+    with_unpushed: Annotated[
+        bool, typer.Option("--with-unpushed", help="Also push your own commits that the work is built on.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Push a run's work to a branch, and open a pull request with the evidence. With no GH_TOKEN, print its text."""
+    from signoff.workflows.pull_request import propose
+
+    store, row = find_run(run, but="verify")
+    remarks = console(stderr=True)
+
+    def warn(text: str) -> None:
+        remarks.print(styled((text, "yellow")), soft_wrap=True)
+
+    proposal = propose(store, row, flags, base=base, with_unpushed=with_unpushed, tell=warn)
+    if as_json:
+        print_json(asdict(proposal))
+    elif proposal.url:
+        verbs = {"opened": "Opened", "updated": "Added to", "unchanged": "Nothing is new for"}
+        console().print(styled(f"{verbs[proposal.outcome]} {proposal.url}"), soft_wrap=True)
+    else:
+        console().print(styled(f"{proposal.title}\n\n{proposal.body}"), soft_wrap=True)
+    if row.status != "done":
+        warn(f"This work was not signed off. `signoff show {row.run}` says why.")
+    if proposal.caveat:
+        warn(proposal.caveat)
+    if proposal.why_not_sent:
+        warn(f"Nothing was pushed. {proposal.why_not_sent}")
+    if proposal.push_command:
+        remarks.print(styled(("To push it yourself: ", "dim"), proposal.push_command), soft_wrap=True)

@@ -184,7 +184,7 @@ def _to_land(run: str, state: State) -> list[str]:
     if state.commit:
         return [f"signoff pr {run}"]
     if state.work.in_folder.tree != state.work.start.tree and repository_path(Path(state.workspace), "--git-dir"):
-        return [f"signoff commit {run}"]
+        return [f"signoff commit {run}", f"signoff pr {run}"]
     return []
 
 

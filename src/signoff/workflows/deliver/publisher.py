@@ -83,5 +83,5 @@ class Publisher:
         earlier = next((post for post in our_comments(self._tracker, number) if post.body.startswith(mark)), None)
         post = earlier or self._tracker.comment(number, f"{mark}\n{text}")
         if not self._tracker.may_be_ours(post):  # the issue would be taken again and again
-            raise SignoffError("Signoff cannot notify its comments from a stranger's. Use a collaborator's GH_TOKEN.")
+            raise SignoffError("Signoff cannot tell its comments from a stranger's. Use a collaborator's GH_TOKEN.")
         return post.url

@@ -51,6 +51,10 @@ class TrackerIssue:
 class PullRequest:
     url: str
     branch: str
+    number: int
+    base: str
+    is_open: bool
+    body: str
 
 
 class Tracker(Protocol):
@@ -60,6 +64,7 @@ class Tracker(Protocol):
     """The repository's present name."""
     url: str
     """Identifies the repository in stored runs."""
+    default_branch: str
 
     def __init__(self, api_url: str, name: str, token: str, notify: Callable[[str], None]) -> None:
         """Look the repository up, or raise InputError. `notify` tells the user of a wait."""
@@ -93,7 +98,7 @@ class Tracker(Protocol):
         """List the open pull requests from the repository's own branches. Anyone can name a branch in a fork."""
 
     def pull_request_from(self, branch: str) -> PullRequest | None:
-        """Find the pull request, open or closed, from one of the repository's own branches."""
+        """Find the pull request from one of the repository's own branches: the open one, or else a closed one."""
 
     def create_pull_request(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         """Propose a pushed branch. An error with status 422 means that the tracker will never take it."""

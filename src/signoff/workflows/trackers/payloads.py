@@ -73,13 +73,18 @@ class IssueJson(CommentJson):
 
 class PullRequestJson(BaseModel):
     html_url: str
+    number: int
+    state: str
+    body: Text = ""
+    base: str = Field(validation_alias=AliasPath("base", "ref"))
     branch: str = Field(validation_alias=AliasPath("head", "ref"))
     repository: str = Field("", validation_alias=AliasPath("head", "repo", "full_name"))
 
     def as_pull_request(self) -> PullRequest:
-        return PullRequest(self.html_url, self.branch)
+        return PullRequest(self.html_url, self.branch, self.number, self.base, self.state == "open", self.body)
 
 
 class RepositoryJson(BaseModel):
     full_name: str
     clone_url: str
+    default_branch: str = ""

@@ -26,7 +26,7 @@ NOT_FOUND = (404, 410)
 class RestTracker(ABC):
     def __init__(self, api_url: str, name: str, token: str, notify: Callable[[str], None]) -> None:
         if not re.fullmatch(r"[\w.-]+/[\w.-]+", name, re.ASCII) or {".", ".."} & set(name.split("/")):
-            raise InputError(f"--repo is “{name}”, but must be OWNER/NAME.")
+            raise InputError(f"The repository is “{name}”, but must be OWNER/NAME.")
         self._client = TrackerClient(token, notify)
         self._api_url = api_url
         self._token = token
@@ -36,10 +36,11 @@ class RestTracker(ABC):
             if error.is_transient:
                 raise
             raise InputError(
-                f"{error} Check --repo, GH_TOKEN and --api-url, which for Gitea ends in /api/v1."
+                f"{error} Check the repository's name, GH_TOKEN and --api-url, which for Gitea ends in /api/v1."
             ) from None
         self.name = self._repository.full_name  # it may have been renamed
         self.url = f"{api_url}/repos/{self.name}"
+        self.default_branch = self._repository.default_branch
         self._collaborators: dict[str, bool] = {}
 
     def git_access(self) -> tuple[str, dict[str, str]]:
@@ -92,7 +93,8 @@ class RestTracker(ABC):
     def pull_request_from(self, branch: str) -> PullRequest | None:
         owner = self.name.partition("/")[0]
         found = self._own_pull_requests(state="all", head=f"{owner}:{branch}")
-        return next((pull for pull in found if pull.branch == branch), None)  # a server may ignore the filter
+        own = [pull for pull in found if pull.branch == branch]  # a server may ignore the filter
+        return max(own, key=lambda pull: pull.is_open, default=None)
 
     def create_pull_request(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         fields = {"head": branch, "base": base, "title": title, "body": body}
