@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 UV := $(shell command -v uv || echo $(CURDIR)/.tools/uv/bin/uv)
+# A distribution builds its Python with optimisations that pyenv leaves out, and the tests start Python thousands of times.
+SYSTEM_PYTHON = $(shell /usr/bin/python3 -c 'import ensurepip, tomllib' 2>/dev/null && echo /usr/bin/python3)
 INSTALL_ENGINE := SIGNOFF_HOME=$(CURDIR)/.tools/signoff $(BIN)/signoff engines install
 
 .PHONY: check test coverage tools system scanners engines more-engines runners lint demo setup constraints clean
@@ -11,7 +13,7 @@ check: lint
 	$(BIN)/pytest -q -n 2 tests/unit $(ARGS)
 
 test: setup
-	$(MAKE) --jobs 3 lint tools
+	$(MAKE) --jobs 4 lint tools
 	$(BIN)/pytest -q -n 3 --dist worksteal $(ARGS)
 
 # Branch coverage, with the processes that the tests start.
@@ -84,7 +86,7 @@ demo: setup
 setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt | $(UV)
-	$(UV) venv --quiet --allow-existing --python '>=3.11' .venv
+	$(UV) venv --quiet --allow-existing --python '$(or $(SYSTEM_PYTHON),>=3.11)' .venv
 	$(UV) pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt --group dev --editable '.[all]'
 	touch $@
 
