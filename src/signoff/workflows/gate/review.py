@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ from signoff.checks.runners.suite import detect_suites, is_read_by_detection
 from signoff.config.files import remove_folder
 from signoff.config.home import Home
 from signoff.config.layers import WORKSPACE_FILE, load_settings
+from signoff.core.errors import InputError
 from signoff.core.journal import why_blocked
 from signoff.core.protocol.model import Protocol, Target
 from signoff.core.text import duration, escaped
@@ -111,4 +113,5 @@ def _clear_old_reviews(store: Store, root: Path) -> None:
             for folder in leftovers:
                 remove_folder(folder)
     if len(rows) >= _MOST_RUNS:  # half go at once, since deleting even one means packing the snapshots again
-        prune(store, list(filter(is_the_gates, rows[_MOST_RUNS // 2 :])))
+        with suppress(InputError):  # another run is using the snapshots, and a later review will do it
+            prune(store, list(filter(is_the_gates, rows[_MOST_RUNS // 2 :])))
