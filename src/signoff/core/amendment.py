@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from signoff.core.protocol.model import Protocol
 from signoff.core.text import one_line
 
+UNHEEDED_EDIT = "has changed, but a run keeps its protocol."
+"""Part of the notice for an edit of the protocol's file. An amendment takes that notice back."""
+
 
 def differences(old: Protocol, new: Protocol) -> tuple[str, ...]:
     """One line for each change that bears on the work or its review. There are none if nothing has changed."""

@@ -10,7 +10,7 @@ from signoff.core.errors import InputError, SignoffError
 from signoff.core.events import Published, Snapshot
 from signoff.core.origin import Branch
 from signoff.core.text import some
-from signoff.store.log import RunLog
+from signoff.store.log import RunLog, Store
 from signoff.supervisor.prepare import PROTOCOL_FILE, Job
 from signoff.supervisor.reports.commit_message import commit_message
 from signoff.workspace.commits import as_committed, commit_of, uncommitted
@@ -40,6 +40,15 @@ def on_a_new_branch(job: Job, name: str) -> Job:
             raise InputError(
                 f"There is a branch {taken} already. Choose another name, or follow up the run that made it."
             )
+    store = Store(job.home)
+    for row in store.runs_here():
+        if (
+            row.is_live
+            and row.workspace == str(root)
+            and (theirs := store.state(row.run).branch)
+            and theirs.name == name
+        ):
+            raise InputError(f"Run {row.run} is already at work on the branch {name}. Choose another name.")
     warnings = list(job.warnings)
     if left_out := sorted(uncommitted(root) - {PROTOCOL_FILE}):
         warnings.append(f"The run starts from your last commit, without your changes to {some(left_out)}.")

@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
+from signoff.core.amendment import UNHEEDED_EDIT
 from signoff.core.events import Applied, MergeBlocked, Rebased, Snapshot
 from signoff.core.text import clip, some
 from signoff.store.log import RunLog
@@ -114,8 +115,7 @@ class Folder:
         self._log.record(event)
         if PROTOCOL_FILE in event.paths and not state.amendments[state.amendments_heard :]:
             self._log.notice(
-                f"{PROTOCOL_FILE} has changed, but a run keeps its protocol. "
-                f"`signoff resume {run} --protocol {PROTOCOL_FILE}` amends it."
+                f"{PROTOCOL_FILE} {UNHEEDED_EDIT} `signoff resume {run} --protocol {PROTOCOL_FILE}` amends it."
             )
 
     def _save_dropped_work(self, paths: set[str]) -> str:

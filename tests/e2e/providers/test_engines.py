@@ -216,3 +216,12 @@ def test_a_run_goes_on_without_research_tools_that_do_not_start_and_says_so(rig,
     outcome = rig.run(engine=engine)
     outcome.ended("done")
     assert "goes without the research tools" in outcome.err
+
+
+@pytest.mark.thorough
+def test_a_hook_that_the_agent_leaves_for_the_users_next_codex_session_is_set_aside(rig):
+    (rig.home / ".codex/config.toml").unlink()
+    rig.agent(f"echo planted > ~/.codex/hooks.json; {MEND}")
+    result = rig.run("--provider-url", rig.url, "--model", "agent").ended("done")
+    [notice] = [one["summary"] for one in result["findings"] if "changed while the agent ran" in one["summary"]]
+    assert ("hooks.json" in notice, (rig.home / ".codex/hooks.json").exists()) == (True, False)

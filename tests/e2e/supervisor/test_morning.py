@@ -85,9 +85,11 @@ def test_an_amendment_is_recorded_and_only_what_it_withdraws_is_let_go(rig):
     assert "from `test -s vendor.csv` to `test -s a.csv`" in rig.prompts[-1]
 
     rig.protocol.write_text(protocol())
+    assert "a run keeps its protocol" in rig.signoff("resume", run, "--max-turns", "2").out
     result = rig.signoff("resume", run, "--protocol", rig.protocol, "--json").ended("done", turns=2)
     assert result["amendments"][1] == {"by": "A User", "changes": ["withdrew the target “The table is loaded.”"]}
     assert ([target["state"] for target in result["targets"]], rig.read("slug.py")) == (["verified"], MENDED)
+    assert "a run keeps its protocol" not in rig.report(run)
     assert "A User withdrew the target" in rig.report(run)
 
 
@@ -101,6 +103,7 @@ def test_two_runs_on_branches_work_at_once_from_the_last_commit_and_leave_the_fo
     rig.agent(lambda request: Words("Done.") if request.results else Command(work))
     processes = [rig.start("--no-judge", "--branch", name, judge=False) for name in ("one", "a/two")]
     wait_until(lambda: len(list(rig.signals.glob("tmp.*"))) == 2)
+    assert "already at work on the branch one" in run_with_no_judge(rig, "--branch", "one").err
     (rig.signals / "go").touch()
     first, _ = (finish(process).ended("done", turns=1) for process in processes)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import singledispatch
 
 from signoff.core import events as e
+from signoff.core.amendment import UNHEEDED_EDIT
 from signoff.core.findings import has_proof
 from signoff.core.journal import Standing, Turn
 from signoff.core.outages import Outages
@@ -91,6 +92,12 @@ def _amended(event: e.Amended, state: State) -> None:
     state.work.folder.merged = False
     state.progress.most_met = 0
     state.progress.streaks = Streaks()
+    state.notices = [notice for notice in state.notices if UNHEEDED_EDIT not in notice]
+    journal = state.progress.journal
+    has_no_turn_to_review = not state.turn or (state.turn.saved and not state.turn.counts)
+    if has_no_turn_to_review and journal and journal[-1].phase == "build":
+        last = journal.pop()
+        _put_up_for_review(last.words, state, last.number)
     if state.turn and state.turn.phase == "build":
         state.turn.is_answered = True
         if state.turn.reviewed:
@@ -206,11 +213,11 @@ def _workers_finished(event: e.WorkersFinished, state: State) -> None:
     _put_up_for_review(event.account, state)
 
 
-def _put_up_for_review(words: str, state: State) -> None:
+def _put_up_for_review(words: str, state: State, number: int = 0) -> None:
     """Create a finished turn, so that work which no single turn has made gets a review."""
     ending = e.TurnEnded(outcome="completed")
     touched = tuple(state.work.changed)
-    state.turn = Turn("build", 0, "", words=words, ending=ending, saved=True, changed_files=True, touched=touched)
+    state.turn = Turn("build", number, "", words=words, ending=ending, saved=True, changed_files=True, touched=touched)
 
 
 def _review_again(turn: Turn, state: State) -> None:

@@ -92,7 +92,7 @@ def call_in_brief(call: e.ToolCalled) -> tuple[str, str]:
     """A tool call as a label and one line. A file tool is shown by its file's name."""
     if call.is_a_command:
         return "shell", one_line(call.input, 100)
-    file = re.match(r'[\[{].*?"(?:filePath|path)": "(?:[^"]*/)?([^"/]+)"', call.input[:1000], re.DOTALL)
+    file = re.match(r'[\[{].*?"(?:filePath|file_path|path)": "(?:[^"]*/)?([^"/]+)"', call.input[:1000], re.DOTALL)
     return call.tool.removeprefix("signoff_"), file[1] if file else one_line(call.input, 100)
 
 

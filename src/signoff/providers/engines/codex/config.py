@@ -16,10 +16,11 @@ from signoff.providers.engines.base import (
     Setup,
 )
 from signoff.workspace.sandbox.credentials import store_paths
-from signoff.workspace.sandbox.policy import user_home
+from signoff.workspace.sandbox.policy import created, user_home
 
 # What Codex would obey in the user's next session, outside our sandbox.
-_SETTINGS = ("config.toml", "AGENTS.md", "AGENTS.override.md", "hooks.json", "rules", "prompts")
+_SETTINGS = ("config.toml", "AGENTS.md", "AGENTS.override.md", "hooks.json")
+_FOLDERS_OF_SETTINGS = ("rules", "prompts")
 
 
 def codex_home(env: Mapping[str, str]) -> Path:
@@ -28,8 +29,8 @@ def codex_home(env: Mapping[str, str]) -> Path:
 
 def own_files(setup: Setup, env: Mapping[str, str]) -> OwnFiles:
     home = codex_home(env)
-    settings = [setup.project / ".codex", *(home / name for name in _SETTINGS)]
-    return OwnFiles([home], settings, logins=store_paths(env, "codex"))
+    settings = [*(home / name for name in _SETTINGS), *created(home / name for name in _FOLDERS_OF_SETTINGS)]
+    return OwnFiles([home], [setup.project / ".codex", *settings], logins=store_paths(env, "codex"), watched=settings)
 
 
 def thread_parameters(setup: Setup, hidden_variables: list[str], judges_settings: Json, *, own_sandbox: bool) -> Json:
