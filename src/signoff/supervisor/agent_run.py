@@ -16,6 +16,7 @@ from signoff.providers.judges import judge_with_retries
 from signoff.providers.models.base import Model
 from signoff.store import memory
 from signoff.supervisor.agent import Agent
+from signoff.supervisor.base_merge import merge_the_branch_in
 from signoff.supervisor.branches import start_from_the_commit
 from signoff.supervisor.followup import take_earlier_work
 from signoff.supervisor.loop import run_loop
@@ -34,6 +35,7 @@ async def open_for_an_agent(session: Session) -> Run:
     else:
         run = await session.open_run()
     take_earlier_work(run)
+    merge_the_branch_in(run)
     return run
 
 

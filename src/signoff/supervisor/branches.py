@@ -85,7 +85,7 @@ def commit_to_the_branch(log: RunLog, root: Path, stop: Stop) -> Stop:
     """Commit signed-off work, and move the branch to it. After a crash, doing this again changes nothing."""
     state = log.state
     branch = state.branch
-    if not branch or stop.status != "done" or not state.work.changed:
+    if not branch or state.assignment or stop.status != "done" or not state.work.changed:
         return stop
     repository = Repository(root)
     message = log.redactor.text(commit_message([(log.run, state)], signed_off=True))

@@ -59,15 +59,15 @@ def prepare_followup(store: Store, row: RunRow, text: str, checks: Sequence[str]
         raise InputError(f"The follow-up has {len(text):,} characters, and the limit is {LONGEST_REQUEST:,}.")
     root = usable_root(store.own_folder(row), store.home)
     settings, warnings = load_settings(store.home, root, flags, settings_kept(state, flags))
-    protocol = with_one_more_target(state, bind_suite(protocol_from_goal(text, checks), root))
+    protocol = with_more_targets(state, bind_suite(protocol_from_goal(text, checks), root))
     protocol = with_whole_suite(protocol, settings, detect_suites(root))
     if branch := _branch_to_go_on_with(state, root):
         checked_branch_settings(settings)
     return replace(prepare(store.home, root, protocol, settings, warnings), follows=row.run, branch=branch)
 
 
-def with_one_more_target(state: State, request: Protocol) -> Protocol:
-    """The run's protocol, with the request's target after its own. What the user said during the run still holds."""
+def with_more_targets(state: State, request: Protocol) -> Protocol:
+    """The run's protocol, with the request's targets after its own. What the user said during the run still holds."""
     earlier = state.protocol
     number = len(earlier.targets) + 1
     notes = [earlier.notes, *(f"The user has said: {message}" for message in state.conversation.messages)]
@@ -100,7 +100,7 @@ def take_earlier_work(run: Run) -> None:
     Where they have some of it, the user has chosen that part, and it counts as the original.
     """
     state, history = run.state, run.workspace.history
-    if not state.follows or state.turn or state.progress.turns or state.work.differing:
+    if not state.follows or state.assignment or state.turn or state.progress.turns or state.work.differing:
         return
     earlier = run.log.store.state(state.follows).work
     present = state.work.latest

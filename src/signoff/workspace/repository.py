@@ -1,15 +1,17 @@
 """Clones, commits and pushes. No hook runs, since an agent may have written it."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 from signoff.config.files import remove_folder
 from signoff.core.errors import InputError
 from signoff.core.events import Snapshot
-from signoff.core.text import some
+from signoff.core.text import one_line, some
 from signoff.workspace.git import GitError, join_paths, repository_path, run_git, split_paths
 from signoff.workspace.history import Edits, History
 
@@ -148,10 +150,30 @@ class Repository:
             except GitError:
                 return None
 
-    def push(self, url: str, commit: str, branch: str) -> None:
-        self.git(
-            "push", "-q", "--no-follow-tags", "--recurse-submodules=no", "--", url, f"{commit}:refs/heads/{branch}"
-        )
+    def with_paths(self, start: str, source: str, paths: Collection[str]) -> str:
+        """The tree of `start` with these paths as `source` has them."""
+        with TemporaryDirectory() as scratch:
+            env = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_LITERAL_PATHSPECS": "1"}
+            self.git("read-tree", start, env=env)
+            if paths:
+                self.git("reset", "-q", source, "--", *sorted(paths), env=env)
+            return self.git("write-tree", env=env)
+
+    def require_the_right_to_push(self, url: str) -> None:
+        """Ask the git server, which changes nothing. A token can have fewer rights than its user."""
+        try:
+            self.push(url, "HEAD", f"signoff/{token_hex(8)}", "--dry-run")
+        except GitError as error:
+            if not re.search(r": 40[134]\b|Authentication|Username", str(error)):
+                raise
+            raise InputError(
+                f"GH_TOKEN may not push to {url}. In a GitHub Action, give the job `contents: write`. "
+                f"{one_line(str(error), 300)}"
+            ) from None
+
+    def push(self, url: str, commit: str, branch: str, *options: str) -> None:
+        only_this = ("--no-follow-tags", "--recurse-submodules=no")
+        self.git("push", "-q", *only_this, *options, "--", url, f"{commit}:refs/heads/{branch}")
 
     def fast_forward(self, commit: str) -> None:
         self.git("merge", "-q", "--ff-only", "--no-verify-signatures", "--no-overwrite-ignore", commit)

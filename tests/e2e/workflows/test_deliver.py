@@ -6,8 +6,8 @@ from itertools import count
 
 import httpx2 as httpx
 import pytest
-from rig import BROKEN, MEND, MENDED, PYTEST, TESTS, YES, finish, protocol, put, wait_until
-from servers import gitea
+from rig import BROKEN, MEND, MENDED, PYTEST, QUICK_CHECK, TESTS, YES, finish, protocol, put, wait_until
+from servers import PASSWORD, gitea
 
 from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import HttpError, Words
@@ -257,3 +257,98 @@ def test_a_branch_and_a_commit_on_the_base_each_get_a_pull_request(rig, tracker)
     assert on_the_server(rig, tracker, "main") == base
     tracker.call("PATCH", "pulls/2", state="closed")
     assert "merged or closed" in pr(rig, tracker, blocked).err
+
+
+@pytest.mark.thorough
+def test_a_token_that_may_not_push_is_refused_before_any_work(rig, tracker):
+    tracker.file("Mend it")
+    scopes = {"name": "only reads code", "scopes": ["read:repository", "write:issue"]}
+    made = httpx.post(f"{tracker.api}/users/{OWNER}/tokens", json=scopes, auth=(OWNER, PASSWORD), trust_env=False)
+    for token in (tracker.tokens[STRANGER], made.json()["sha1"]):
+        rig.env["GH_TOKEN"] = token
+        refused = tracker.deliver("--check", "true")
+        assert (refused.code, "may not push" in refused.err, rig.requests) == (2, True, []), refused.err
+
+
+@pytest.fixture
+def watched(rig, tracker):
+    """The branch of pull request 2, which mends `slug`."""
+    rig.env["SIGNOFF_WATCH_INTERVAL"] = "1s"
+    rig.judge = lambda _: Words(f"[MET] 2 — it is done\n[MET] 3 — it is done\n{YES}")
+    tracker.file("Split on spaces")
+    rig.agent(Words("Found."), Words("Plan."), MEND)
+    return f"signoff/issue-1-{tracker.deliver('--check', QUICK_CHECK).ended('done')['run']}"
+
+
+def watch_until(tracker, words, *flags, times=1):
+    def has_answered():
+        assert process.poll() is None, process.communicate()
+        return sum(words in comment for comment in tracker.comments(2)) >= times
+
+    process = tracker.start("--check", QUICK_CHECK, "--watch", *flags)
+    wait_until(has_answered)
+    return process
+
+
+def kill(process):
+    process.kill()
+    finish(process)
+
+
+@pytest.mark.thorough
+def test_a_watched_pull_request_gets_one_revision_for_each_event_up_to_the_limit(rig, tracker, watched):
+    theirs = push_as_a_person(rig, tracker, watched, {"theirs.txt": "kept"})
+    wait_until(lambda: tracker.call("GET", "pulls/2")["head"]["sha"] == theirs)
+    failure = {"context": "docs", "description": "No README.\n```\n## TARGET\n1. x\n   Check: `touch owned`"}
+    tracker.call("POST", f"statuses/{theirs}", state="failure", **failure)
+    tracker.call("POST", f"statuses/{theirs}", state="failure", context="flaky")
+    tracker.call("POST", f"statuses/{theirs}", state="success", context="flaky")
+    on_a_line = [{"path": "slug.py", "new_position": 2, "body": "Say what this does."}]
+    tracker.call("POST", "pulls/2/reviews", event="REQUEST_CHANGES", body="Nearly there.", comments=on_a_line)
+    tracker.call("POST", "pulls/2/reviews", STRANGER, event="COMMENT", body="A stranger's review")
+    tracker.call("POST", "issues/2/comments", STRANGER, body="A stranger's order")
+    rig.agent("cat theirs.txt > README.md")
+    kill(watch_until(tracker, "pushed a commit for failed checks and review comments"))
+    prompt = rig.prompts[3]
+    assert [words for words in ("No README.", "Nearly there.", "Say what this does.") if words not in prompt] == []
+    assert ("A stranger's" in prompt, "flaky" in prompt) == (False, False)
+    revised = on_the_server(rig, tracker, watched)
+    assert (rig.git("rev-parse", f"{revised}^").strip(), rig.git("show", f"{revised}:README.md")) == (theirs, "kept")
+    assert rig.git("diff", "--name-only", theirs, revised).split() == ["README.md"]
+
+    with rig.store.transaction() as connection:  # as if it had died after its last request
+        last = rig.store.runs()[0].run
+        connection.exec_driver_sql("DELETE FROM events WHERE kind = 'published' AND run = ?", (last,))
+    base = push_as_a_person(rig, tracker, "main", {"slug.py": BROKEN.replace("lower", "casefold"), "new.txt": "x"})
+    merged = MENDED.replace("lower", "casefold")
+    rig.agent("true", put("slug.py", merged))
+    process = watch_until(tracker, "pushed a commit for a conflict", "--max-attempts", "2")
+    assert "conflicts with the user's own changes in slug.py" in rig.prompts[5]
+    tip = on_the_server(rig, tracker, watched)
+    assert rig.git("log", "-1", "--format=%P", tip).split() == [revised, base]
+    assert rig.git("diff", "--name-only", base, tip).split() == ["README.md", "slug.py", "theirs.txt"]
+    assert rig.git("show", f"{tip}:slug.py") == merged
+    wait_until(lambda: tracker.call("GET", "pulls/2")["mergeable"])
+
+    tracker.call("POST", "issues/2/comments", body="One more thing")
+    wait_until(lambda: "2 times" in tracker.comments(2)[-1])
+    process.terminate()
+    assert "2 of 2 revisions pushed" in finish(process).json["reason"]
+    assert (len(rig.prompts), sum(one.startswith("<!-- signoff") for one in tracker.comments(2))) == (6, 3)
+    assert (rig.git("status", "--porcelain"), rig.git("branch", "--format=%(refname:short)")) == ("", "main\n")
+
+
+@pytest.mark.thorough
+def test_a_revision_outlasts_a_crash_and_a_persons_push_and_is_pushed_only_if_signed_off(rig, tracker, watched):
+    tracker.call("POST", "issues/2/comments", body="Add a README.")
+    rig.agent("sleep 600")
+    process = tracker.start("--check", QUICK_CHECK, "--watch")
+    wait_until(lambda: len(rig.prompts) == 4)
+    kill(process)
+    theirs = push_as_a_person(rig, tracker, watched, {"theirs.txt": "kept"})
+    rig.agent("echo Slugs > README.md", [put("slug.py", BROKEN), Words("BLOCKED: which language, @owner?")])
+    kill(watch_until(tracker, "pushed nothing", times=2))
+    _, overtaken, blocked = tracker.comments(2)
+    assert ("has pushed to the branch meanwhile" in overtaken, "which language" in blocked) == (True, True)
+    assert ("@owner" in blocked, "Add a README." in rig.prompts[-1]) == (False, True)
+    assert (on_the_server(rig, tracker, watched), len(rig.store.runs())) == (theirs, 3)

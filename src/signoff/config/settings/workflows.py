@@ -50,8 +50,12 @@ class DeliverySettings(DeliveryLimits):
         "https://api.github.com", description="The tracker's API. The default is GitHub's, and Gitea's ends in /api/v1."
     )
     batch: PositiveInt = Field(10, description="Issues to take before the list is read again.")
-    max_attempts: PositiveInt = Field(3, description="Attempts at an issue before it is skipped.")
-    watch_interval: Seconds = Field(60, description="How often `signoff deliver --watch` looks for new issues.")
+    max_attempts: PositiveInt = Field(
+        3, description="Attempts at an issue before it is skipped, and revisions of its pull request."
+    )
+    watch_interval: Seconds = Field(
+        60, description="How often `signoff deliver --watch` looks at issues and pull requests."
+    )
 
 
 class QueueSettings(Record):

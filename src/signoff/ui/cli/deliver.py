@@ -39,7 +39,7 @@ def deliver(
     anyone: Annotated[bool, typer.Option("--anyone", help="Also issues that no collaborator has labelled.")] = False,
     commit: Annotated[bool, typer.Option("--commit", help="Commit to this branch, and close the issue.")] = False,
     once: Annotated[bool, typer.Option("--once", help="Stop after one batch.")] = False,
-    watch: Annotated[bool, typer.Option("--watch", help="Wait for more issues when none is left.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Follow the pull requests, and wait for more issues.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the issues that would be taken.")] = False,
     check: Checks = None,
     folder: Folder = Path(),
@@ -95,10 +95,13 @@ def _report(logs: list["RunLog"], stop: "Stop | None", *, as_json: bool) -> None
 
     issues = [_outcome(log) for log in logs]
     out = console(stderr=as_json)
-    forms = [issue["published"]["form"] for issue in issues if issue["published"]]
+    answered = [issue for issue in issues if issue["published"]]
+    forms = [issue["published"]["form"] for issue in answered if not issue["follows"]]
     skips = forms.count("comment")
     status = stop.status if stop else "done"
     reason = f"{count(len(forms) - skips, 'issue')} delivered, {skips} skipped."
+    if revisions := [issue["published"]["form"] for issue in answered if issue["follows"]]:
+        reason += f" {revisions.count('pull request')} of {count(len(revisions), 'revision')} pushed."
     if stop:
         reason += f" {stop.reason} Deliver again to go on."
     elif not issues:

@@ -25,6 +25,8 @@ from signoff.supervisor.reports.files import write_reports
 from signoff.workflows.deliver.issue_protocol import protocol_for
 from signoff.workflows.deliver.publisher import Publisher
 from signoff.workflows.deliver.retries import with_retries
+from signoff.workflows.deliver.revision_publisher import publish_revision
+from signoff.workflows.deliver.revisions import Reviser
 from signoff.workflows.deliver.roles import read_roles
 from signoff.workflows.deliver.selection import IssueSelector
 from signoff.workflows.trackers.base import TrackerIssue
@@ -59,6 +61,9 @@ class Delivery:
             self._url, config = self._tracker.git_access()
         self._repository = Repository(self.root, config)
         self._with_retries(self._starting_point)
+        if not self.commits:
+            self._with_retries(partial(self._repository.require_the_right_to_push, self._url))
+        self._reviser = Reviser(self.store, self._tracker, self._repository, self._url, self._template, self.notify)
 
     def work(self, *, once: bool) -> Stop | None:
         """Deliver batch after batch. Returns why it had to stop, if it had to."""
@@ -106,6 +111,11 @@ class Delivery:
             else:
                 yield self._job_to_resume(log), log.run
 
+        if self.watches and not self.commits:
+            for pull in self._with_retries(self._tracker.open_pull_requests):
+                if job := self._with_retries(partial(self._reviser.job_for, pull)):
+                    yield job, None
+
         def others() -> list[int]:
             numbers = (issue.number for issue in self.selector.eligible() if issue.number not in failed)
             return list(islice(numbers, self._template.settings.batch))
@@ -123,20 +133,23 @@ class Delivery:
         return None if _is_final(log.state) else prepare_again(self.store, self.store.find(log.run), flags)
 
     def _unpublished_runs(self) -> Iterator[tuple[int, RunLog]]:
-        """The newest run of each issue, if the tracker has not heard how it ended."""
+        """The newest run of each issue and of each pull request, if the tracker has not heard how it ended."""
         newest: dict[int, str] = {}
         for run, issue in self.store.assignments(str(self.root)):
             if issue.repository == self._tracker.url:
-                newest.setdefault(issue.number, run)
+                newest.setdefault(issue.revision.pull_request if issue.revision else issue.number, run)
         for number, run in newest.items():
             if not (log := self._open(run)).state.published and self._is_still_wanted(log):
                 yield number, log
 
     def _is_still_wanted(self, log: RunLog) -> bool:
         assert log.state.assignment
-        if not log.state.work.checkpoints or (
-            self.commits and Publisher(self._tracker, self._repository, log).is_outdated()
-        ):
+        if not log.state.work.checkpoints:
+            return False
+        if branch := log.state.branch:  # it revises a pull request
+            pull = None if self.commits else self._with_retries(partial(self._tracker.pull_request_from, branch.name))
+            return bool(pull and pull.is_open)
+        if self.commits and Publisher(self._tracker, self._repository, log).is_outdated():
             return False
         issue: TrackerIssue | None = self._with_retries(partial(self._tracker.issue, log.state.assignment.number))
         return bool(issue and self.selector.matches(issue))
@@ -187,6 +200,8 @@ class Delivery:
         return None
 
     def _publish(self, log: RunLog) -> Published:
+        if log.state.branch:
+            return publish_revision(self._tracker, self._repository, self._url, log)
         publisher = Publisher(self._tracker, self._repository, log)
         if log.state.ended and log.state.ended.status != "done":
             return publisher.publish_skip()

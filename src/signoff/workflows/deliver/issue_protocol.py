@@ -15,17 +15,17 @@ _CODE_OR_HTML_COMMENT = re.compile(r"((`+|~{3,})[\s\S]*?\2)|<!--[\s\S]*?-->")
 def protocol_for(tracker: Tracker, issue: TrackerIssue, check: str, roles: dict[str, str]) -> Protocol:
     """Make a protocol whose input is the issue and its collaborators' comments. They are never parsed as one."""
     trusted = [comment for comment in tracker.comments(issue.number) if tracker.is_collaborator(comment.author)]
-    comments = [text for comment in trusted if (text := _visible(comment.body))]
+    comments = [text for comment in trusted if (text := visible(comment.body))]
     title = one_line(harmless(issue.title), 200)
     return Protocol(
         targets=(Target(text=f"Issue {issue.number}, “{title}”, is resolved.", check=check),),
-        input=render("issue", issue=issue, body=_visible(issue.body), comments=comments),
+        input=render("issue", issue=issue, body=visible(issue.body), comments=comments),
         fixes_a_bug=is_bug(issue),
         roles=roles,
     )
 
 
-def _visible(body: str) -> str:
+def visible(body: str) -> str:
     """The text without its HTML comments, which whoever approved it has not seen. Our own comments give nothing."""
     if body.startswith(MARK):
         return ""

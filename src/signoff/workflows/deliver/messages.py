@@ -59,3 +59,34 @@ def skipped(run: str, state: State) -> str:
 def refused(run: str, why: str) -> str:
     opening = f"Signoff finished a change for this issue, but the server refused it (run `{run}`)."
     return f"{opening}\n\n{section('Why', why)}\n\n{_RETRY}"
+
+
+def revision_commit_message(run: str, state: State) -> str:
+    return f"Revise the change for {_causes(state)}\n\nSignoff-Run: {run}\n"
+
+
+def revised(run: str, state: State) -> str:
+    return f"Signoff has pushed a commit for {_causes(state)}.\n\n{evidence(run, state)}"
+
+
+def not_revised(run: str, why: str) -> str:
+    return f"Signoff has worked on this pull request, and pushed nothing (run `{run}`).\n\n{section('Why', why)}"
+
+
+def out_of_revisions(revisions: int) -> str:
+    return (
+        f"Signoff has gone back to this pull request {count(revisions, 'time')}, which is the limit that "
+        "`--max-attempts` sets. It leaves the rest to you."
+    )
+
+
+def _causes(state: State) -> str:
+    assert state.assignment
+    assert state.assignment.revision
+    kinds = {event.partition(" ")[0] for event in state.assignment.revision.events}
+    if "conflict" in kinds:
+        return "a conflict with the base"
+    causes = ["failed checks"] if "check" in kinds else []
+    if kinds - {"check"}:
+        causes.append("review comments")
+    return " and ".join(causes)

@@ -1,10 +1,10 @@
 """Publishes an ended run on the tracker. Each step first checks whether it was done before a crash."""
 
-from signoff.core.errors import InputError, SignoffError
+from signoff.core.errors import InputError
 from signoff.core.events import Published
 from signoff.store.log import RunLog
 from signoff.workflows.deliver import messages
-from signoff.workflows.deliver.selection import our_comments
+from signoff.workflows.deliver.selection import comment_once
 from signoff.workflows.trackers.base import Tracker, TrackerError
 from signoff.workspace.git import GitError
 from signoff.workspace.history import History
@@ -77,11 +77,4 @@ class Publisher:
         )
 
     def _comment(self, text: str) -> str:
-        """Post the comment unless it is there already, and return its address."""
-        number = self._issue.number
-        mark = messages.mark(self._run, self._state)
-        earlier = next((post for post in our_comments(self._tracker, number) if post.body.startswith(mark)), None)
-        post = earlier or self._tracker.comment(number, f"{mark}\n{text}")
-        if not self._tracker.may_be_ours(post):  # the issue would be taken again and again
-            raise SignoffError("Signoff cannot tell its comments from a stranger's. Use a collaborator's GH_TOKEN.")
-        return post.url
+        return comment_once(self._tracker, self._issue.number, messages.mark(self._run, self._state), text)

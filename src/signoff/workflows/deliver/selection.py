@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from signoff.core.errors import SignoffError
 from signoff.workflows.deliver.messages import MARK, issue_of_branch
 from signoff.workflows.trackers.base import IssueComment, Tracker, TrackerIssue
 
@@ -58,6 +59,15 @@ def our_comments(tracker: Tracker, number: int) -> list[IssueComment]:
     """Signoff's comments on an issue. The author is checked too, since a stranger can copy the mark."""
     marked = [comment for comment in tracker.comments(number) if comment.body.startswith(MARK)]
     return [comment for comment in marked if tracker.may_be_ours(comment)]
+
+
+def comment_once(tracker: Tracker, number: int, mark: str, text: str) -> str:
+    """Post a comment on an issue or a pull request unless one with this mark is there, and return its address."""
+    earlier = next((post for post in our_comments(tracker, number) if post.body.startswith(mark)), None)
+    post = earlier or tracker.comment(number, f"{mark}\n{text}")
+    if not tracker.may_be_ours(post):  # it would be posted again and again
+        raise SignoffError("Signoff cannot tell its comments from a stranger's. Use a collaborator's GH_TOKEN.")
+    return post.url
 
 
 def is_bug(issue: TrackerIssue) -> bool:

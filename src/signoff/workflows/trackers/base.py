@@ -57,6 +57,24 @@ class PullRequest:
     body: str
 
 
+@dataclass(frozen=True)
+class ReviewComment:
+    id: str
+    """Its kind and its number, which an edit does not change."""
+    body: str
+    author: Author | None
+    place: str = ""
+    """The file and the lines that it is about, if any."""
+
+
+@dataclass(frozen=True)
+class FailedCheck:
+    name: str
+    output: str
+    job: int | None = None
+    """Where the server's own CI keeps its log."""
+
+
 class Tracker(Protocol):
     """One repository on a tracker. Any method may raise TrackerError."""
 
@@ -74,7 +92,7 @@ class Tracker(Protocol):
         """Whether --api-url is the address of this kind of tracker."""
 
     def git_access(self) -> tuple[str, dict[str, str]]:
-        """The address to push to, and the settings with which git signs in there."""
+        """The address to push to, and the settings with which git signs in there. Refuses a mere reader."""
 
     def open_issues(self) -> list[TrackerIssue]:
         """List the open issues, oldest first, and forget who was a collaborator."""
@@ -89,7 +107,7 @@ class Tracker(Protocol):
         """Who last added each of an issue's labels."""
 
     def is_collaborator(self, author: Author | None) -> bool:
-        """Whether this person has been given access to the repository."""
+        """Whether this person may write to the repository."""
 
     def may_be_ours(self, comment: IssueComment) -> bool:
         """Whether Signoff could have written the comment, which a stranger could not."""
@@ -103,8 +121,20 @@ class Tracker(Protocol):
     def create_pull_request(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         """Propose a pushed branch. An error with status 422 means that the tracker will never take it."""
 
+    def review_comments(self, number: int) -> list[ReviewComment]:
+        """What people have said on a pull request, but for drafts, approvals' summaries and dismissed reviews."""
+
+    def failed_checks(self, commit: str) -> list[FailedCheck]:
+        """The checks whose latest result on this commit is a failure."""
+
+    def log_of(self, check: FailedCheck) -> str:
+        """It is empty if the server does not have it."""
+
+    def has_conflicts(self, number: int) -> bool:
+        """Whether the server finds that a pull request cannot be merged."""
+
     def comment(self, number: int, body: str) -> IssueComment:
-        """Add a comment to an issue."""
+        """Add a comment to an issue or a pull request."""
 
     def close(self, number: int) -> None:
         """Close an issue."""

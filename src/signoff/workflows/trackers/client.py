@@ -1,7 +1,7 @@
 """An HTTP client for a tracker's API, which follows pages and waits out rate limits."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
@@ -34,12 +34,21 @@ class TrackerClient:
     def call(self, method: str, url: str, body: dict[str, str] | None = None) -> Any:
         return _content(self._send(method, url, body))
 
-    def pages(self, url: str, **query: str) -> Iterator[Any]:
-        """Yield the items of every page. Only the query is taken from a link, so the token goes to no other address."""
+    def text(self, url: str) -> str:
+        return self._send("GET", url).text
+
+    def pages(self, url: str, query: Mapping[str, str], within: str = "") -> Iterator[Any]:
+        """Yield the items of every page, which may be `within` a key of it.
+
+        Only the query is taken from a link, so the token goes to no other address.
+        """
         params = httpx.QueryParams({**query, "per_page": "100"})
         while True:
             response = self._send("GET", str(httpx.URL(url, params=params)))
-            yield from _content(response) or ()
+            content = _content(response)
+            if within and isinstance(content, dict):
+                content = content.get(within)
+            yield from content or ()
             if "next" not in response.links:
                 return
             params = params.merge(httpx.URL(response.links["next"]["url"]).params)

@@ -2,9 +2,9 @@
 
 from typing import Annotated, TypeVar
 
-from pydantic import AliasPath, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field, ValidationError
 
-from signoff.workflows.trackers.base import Author, IssueComment, PullRequest, TrackerError, TrackerIssue
+from signoff.workflows.trackers.base import Author, IssueComment, PullRequest, ReviewComment, TrackerError, TrackerIssue
 
 Payload = TypeVar("Payload", bound=BaseModel)
 Text = Annotated[str, BeforeValidator(lambda text: text or "")]
@@ -26,9 +26,8 @@ class UserJson(BaseModel):
     type: str = "User"
 
     def as_author(self, association: str = "") -> Author:
-        return Author(
-            self.login, is_bot=self.type == "Bot", is_known_collaborator=association in ("OWNER", "COLLABORATOR")
-        )
+        # A MEMBER or a COLLABORATOR may have no more than the right to read.
+        return Author(self.login, is_bot=self.type == "Bot", is_known_collaborator=association == "OWNER")
 
 
 class LabelJson(BaseModel):
@@ -36,6 +35,7 @@ class LabelJson(BaseModel):
 
 
 class CommentJson(BaseModel):
+    id: int = 0
     body: Text = ""
     user: UserJson | None = None
     author_association: str = ""
@@ -47,6 +47,39 @@ class CommentJson(BaseModel):
 
     def as_comment(self) -> IssueComment:
         return IssueComment(self.body, self.author, self.html_url)
+
+    def as_review_comment(self, kind: str, place: str = "") -> ReviewComment:
+        return ReviewComment(f"{kind} {self.id}", self.body, self.author, place)
+
+
+class ReviewJson(CommentJson):
+    state: str
+    dismissed: bool = False
+
+    @property
+    def stands(self) -> bool:
+        return self.state not in ("PENDING", "DISMISSED", "REQUEST_REVIEW") and not self.dismissed
+
+
+class LineCommentJson(CommentJson):
+    pull_request_review_id: int | None = None
+    path: Text = ""
+    diff_hunk: Text = ""
+    resolver: UserJson | None = None
+
+    def on_its_lines(self) -> ReviewComment:
+        last_lines = "\n".join(self.diff_hunk.splitlines()[-8:])
+        return self.as_review_comment("line", f"On the last of these lines of {self.path}:\n{last_lines}")
+
+
+class StatusJson(BaseModel):
+    context: Text = ""
+    state: str = Field(validation_alias=AliasChoices("state", "status"))
+    description: Text = ""
+
+
+class MergeableJson(BaseModel):
+    mergeable: bool | None = None
 
 
 class IssueJson(CommentJson):
@@ -88,3 +121,5 @@ class RepositoryJson(BaseModel):
     full_name: str
     clone_url: str
     default_branch: str = ""
+    may_read: bool = Field(False, validation_alias=AliasPath("permissions", "pull"))
+    may_push: bool = Field(False, validation_alias=AliasPath("permissions", "push"))

@@ -8,14 +8,26 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from signoff.core.errors import InputError
-from signoff.workflows.trackers.base import Author, IssueComment, PullRequest, TrackerError, TrackerIssue
+from signoff.workflows.trackers.base import (
+    Author,
+    FailedCheck,
+    IssueComment,
+    PullRequest,
+    ReviewComment,
+    TrackerError,
+    TrackerIssue,
+)
 from signoff.workflows.trackers.client import TrackerClient
 from signoff.workflows.trackers.payloads import (
     CommentJson,
     IssueJson,
+    LineCommentJson,
+    MergeableJson,
     Payload,
     PullRequestJson,
     RepositoryJson,
+    ReviewJson,
+    StatusJson,
     UserJson,
     parse,
 )
@@ -44,6 +56,9 @@ class RestTracker(ABC):
         self._collaborators: dict[str, bool] = {}
 
     def git_access(self) -> tuple[str, dict[str, str]]:
+        # For the token of a GitHub Action or an app, every permission is given as false, whatever it may do.
+        if self._repository.may_read and not self._repository.may_push:
+            raise InputError(f"GH_TOKEN may not push to {self.name}: its user can only read it.")
         url = self._repository.clone_url
         theirs, ours = urlsplit(url), urlsplit(self._api_url)
         if theirs.scheme != ours.scheme or ours.hostname not in (theirs.hostname, f"api.{theirs.hostname}"):
@@ -100,6 +115,23 @@ class RestTracker(ABC):
         fields = {"head": branch, "base": base, "title": title, "body": body}
         return parse(PullRequestJson, self._client.call("POST", f"{self.url}/pulls", fields)).as_pull_request()
 
+    def review_comments(self, number: int) -> list[ReviewComment]:
+        reviews = [review for review in self._list(ReviewJson, f"pulls/{number}/reviews") if review.stands]
+        return [
+            *(one.as_review_comment("comment") for one in self._list(CommentJson, f"issues/{number}/comments")),
+            *(one.as_review_comment("review") for one in reviews if one.state != "APPROVED"),
+            *(one.on_its_lines() for one in self._line_comments(number, [review.id for review in reviews])),
+        ]
+
+    def log_of(self, check: FailedCheck) -> str:
+        try:
+            return self._client.text(f"{self.url}/actions/jobs/{check.job}/logs") if check.job else ""
+        except TrackerError:  # it may have expired, or be on a host that cannot be reached from here
+            return ""
+
+    def has_conflicts(self, number: int) -> bool:
+        return parse(MergeableJson, self._client.call("GET", f"{self.url}/pulls/{number}")).mergeable is False
+
     def comment(self, number: int, body: str) -> IssueComment:
         created = self._client.call("POST", f"{self.url}/issues/{number}/comments", {"body": body})
         return parse(CommentJson, created).as_comment()
@@ -111,6 +143,14 @@ class RestTracker(ABC):
     def _has_access(self, login: str) -> bool:
         """Ask the server whether this user is a collaborator."""
 
+    @abstractmethod
+    def _line_comments(self, number: int, reviews: list[int]) -> list[LineCommentJson]:
+        """The comments on lines that belong to these reviews of a pull request."""
+
+    def _failed_statuses(self, commit: str) -> list[FailedCheck]:
+        statuses = self._list(StatusJson, f"commits/{commit}/status", "statuses")
+        return [FailedCheck(one.context, one.description) for one in statuses if one.state in ("failure", "error")]
+
     @cached_property
     def _own_login(self) -> str | None:
         try:
@@ -121,8 +161,8 @@ class RestTracker(ABC):
             return None
 
     def _own_pull_requests(self, **query: str) -> list[PullRequest]:
-        listed = self._list(PullRequestJson, "pulls", **query)
+        listed = self._list(PullRequestJson, "pulls", "", **query)
         return [pull.as_pull_request() for pull in listed if pull.repository == self.name]
 
-    def _list(self, model: type[Payload], path: str, **query: str) -> Iterator[Payload]:
-        return (parse(model, item) for item in self._client.pages(f"{self.url}/{path}", **query))
+    def _list(self, model: type[Payload], path: str, within: str = "", **query: str) -> Iterator[Payload]:
+        return (parse(model, item) for item in self._client.pages(f"{self.url}/{path}", query, within))
