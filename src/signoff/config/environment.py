@@ -33,12 +33,12 @@ class Environment:
 
     @classmethod
     def without_secrets(
-        cls, shell: Mapping[str, str], key: str | None, pass_env: Collection[str] = ()
+        cls, shell: Mapping[str, str], key: str | None, pass_env: Collection[str] = (), addresses: Collection[str] = ()
     ) -> "Environment":
-        """`key` is the judge's. Raises InputError if `pass_env` names what cannot be passed."""
+        """`key` is the judge's, and `addresses` are notified. Raises InputError if `pass_env` names one of ours."""
         found = {name: secrets_in(name, value) for name, value in shell.items()}
         theirs = {name: value for name, value in shell.items() if not name.startswith("SIGNOFF_")}
-        our_keys = [key or "", *(part for name in shell.keys() - theirs.keys() for part in found[name])]
+        our_keys = [key or "", *addresses, *(part for name in shell.keys() - theirs.keys() for part in found[name])]
         ours = _holding(our_keys, theirs)
         _check_pass_env(pass_env, ours)
         opened = {*pass_env, *filter(_FOR_INSTALLS.fullmatch, theirs)}

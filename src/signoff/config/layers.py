@@ -40,7 +40,7 @@ _LEGACY_NAMES = {
     "max_parallel_jobs": "max_parallel_jobs",
 }
 
-_NEVER_SHOWN = ("judge_api_key", "judge_url", "provider_api_key", "provider_url", "on_end")
+_NEVER_SHOWN = ("judge_api_key", "judge_url", "provider_api_key", "provider_url", "on_end", "notify")
 
 CLEARED = object()
 """As a flag's value, it brings the default back."""

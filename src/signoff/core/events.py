@@ -68,6 +68,8 @@ class RunStarted(Record):
     branch: Branch | None = None
     follows: str | None = None
     """The run that this one follows up."""
+    notifies: bool = False
+    """It had an address to notify, which is never stored."""
 
 
 class RunResumed(Record):

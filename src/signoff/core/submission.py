@@ -24,6 +24,7 @@ class Submission:
         cls, shell: Mapping[str, str], redactor: Redactor, is_secret: Callable[[str, str], bool]
     ) -> "Submission":
         """Our own variables are left out, since the run has stored the settings that they gave."""
+        shell = {name: value for name, value in shell.items() if name != "SIGNOFF_NOTIFY"}  # it goes by a file
         secret = {n: v for n, v in shell.items() if n == "SIGNOFF_ON_END" or is_secret(n, v) or redactor.text(v) != v}
         kept = {name: value for name, value in shell.items() if name not in secret and not name.startswith("SIGNOFF_")}
         return cls(kept, {name: _mark(name, value) for name, value in secret.items() if name not in _OUR_STORE})

@@ -14,7 +14,7 @@ from signoff.core.state import State
 from signoff.core.text import some
 from signoff.store.log import RunRow, Store
 from signoff.supervisor.branches import checked_branch_settings, checked_out_in, tip_of
-from signoff.supervisor.prepare import Job, prepare, settings_kept, with_whole_suite
+from signoff.supervisor.prepare import Job, lost_address, prepare, settings_kept, with_whole_suite
 from signoff.supervisor.run import Run
 from signoff.workspace.merge import applied_work_that_remains, merge
 from signoff.workspace.workspace import usable_root
@@ -59,6 +59,7 @@ def prepare_followup(store: Store, row: RunRow, text: str, checks: Sequence[str]
         raise InputError(f"The follow-up has {len(text):,} characters, and the limit is {LONGEST_REQUEST:,}.")
     root = usable_root(store.own_folder(row), store.home)
     settings, warnings = load_settings(store.home, root, flags, settings_kept(state, flags))
+    warnings += lost_address(state, settings)
     protocol = with_more_targets(state, bind_suite(protocol_from_goal(text, checks), root))
     protocol = with_whole_suite(protocol, settings, detect_suites(root))
     if branch := _branch_to_go_on_with(state, root):

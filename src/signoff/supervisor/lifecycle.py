@@ -10,6 +10,7 @@ from typing import Any
 
 from signoff.config.bugs import is_expected, report_bug
 from signoff.config.files import remove_folder
+from signoff.config.notify_addresses import forget_addresses
 from signoff.config.settings.review import ReviewSettings
 from signoff.core import endings
 from signoff.core.endings import Stop
@@ -21,6 +22,7 @@ from signoff.store.log import RunLog, Store, new_id
 from signoff.supervisor.amend import amendment
 from signoff.supervisor.approve import approval
 from signoff.supervisor.folder_writes import settle_in
+from signoff.supervisor.notifications import check_addresses, send_notifications
 from signoff.supervisor.on_finish import call_on_end, write_reports_and_lessons
 from signoff.supervisor.prepare import Job
 from signoff.supervisor.session import Session
@@ -81,6 +83,8 @@ def opened(job: Job, resume: str | None = None, *, approve: bool = False) -> Ite
 
 def begin(store: Store, job: Job, resume: str | None = None, *, approve: bool = False) -> RunLog:
     unseen_patterns(job.root)  # a file that cannot be read is bad input, and starts no run
+    if job.mode not in ("verify", "fix") and not job.origin:
+        check_addresses(job.settings.addresses_to_notify)
     limits = job.settings.limits
     settings = job.settings.stored()
     if not resume:
@@ -96,6 +100,7 @@ def begin(store: Store, job: Job, resume: str | None = None, *, approve: bool = 
             remote=job.remote,
             branch=job.branch,
             follows=job.follows,
+            notifies=bool(job.settings.notify),
         )
         return store.create(started, job.redactor, job.run)
     log = store.open(resume, job.redactor)
@@ -155,6 +160,9 @@ async def _end(job: Job, log: RunLog, stop: Stop) -> None:
         return  # it is another worker's to end
     with _noting(log, "The reports could not be written"):
         write_reports_and_lessons(job, log)
+    with _noting(log, "No notification could be sent"):
+        forget_addresses(job.home, log.run)
+        await asyncio.to_thread(send_notifications, job.settings.addresses_to_notify, log)
     with _noting(log, "The on_end command could not be run"):
         await call_on_end(job.settings.on_end, log)
 

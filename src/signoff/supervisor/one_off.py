@@ -24,7 +24,9 @@ def one_off_launcher(home: Home, root: Path, settings: Settings, *, all_keys: bo
 
     With `all_keys` nothing is withheld, so that an engine that is asked no question can list every provider.
     """
-    environment = Environment.without_secrets(os.environ, judge_key(settings), settings.pass_env)
+    environment = Environment.without_secrets(
+        os.environ, judge_key(settings), settings.pass_env, settings.addresses_to_notify
+    )
     if all_keys:
         environment = Environment(environment.variables | environment.secrets)
     settings = settings.model_copy(update={"readable": checked_readable(settings.readable, home)})

@@ -12,6 +12,7 @@ from signoff.config.environment import Environment
 from signoff.config.files import read_text
 from signoff.config.home import Home
 from signoff.config.layers import load_settings
+from signoff.config.notify_addresses import kept_addresses
 from signoff.config.secrets import judge_key, provider_key, secrets_of
 from signoff.config.settings import Settings
 from signoff.core.errors import InputError
@@ -204,7 +205,7 @@ def prepare(
     )
     key = judge_key(settings)
     redactor = secrets_of(root, key, env)
-    redactor.add(settings.provider_url and provider_key(settings))
+    redactor.add(settings.provider_url and provider_key(settings), *settings.addresses_to_notify)
     if any(redactor.text(command) != command for command in protocol.commands):
         raise InputError("A check holds a secret, which would be logged. Write $NAME instead.")
     unbound = [
@@ -217,7 +218,7 @@ def prepare(
         root,
         protocol,
         settings,
-        Environment.without_secrets(env, key, settings.pass_env),
+        Environment.without_secrets(env, key, settings.pass_env, settings.addresses_to_notify),
         redactor,
         key,
         [*warnings, *protocol.remarks, *unbound],
@@ -230,6 +231,13 @@ def settings_kept(state: State, flags: Mapping[str, Any]) -> dict[str, Any]:
     if flags.get("engine", stored.get("engine")) != stored.get("engine"):
         stored = {name: value for name, value in stored.items() if name not in _AGENTS_MODELS}
     return stored
+
+
+def lost_address(state: State, settings: Settings) -> list[str]:
+    """A warning, if the run was started with an address to notify and now has none."""
+    if state.notifies and not settings.notify:
+        return ["Nobody is notified this time, since a run does not keep its address. Pass --notify again."]
+    return []
 
 
 def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any], protocol_file: Path | None = None) -> Job:
@@ -254,7 +262,11 @@ def prepare_again(store: Store, row: RunRow, flags: Mapping[str, Any], protocol_
     protocol = state.protocol
     if protocol_file:
         protocol = amended(state, with_known_facts(read_protocol(protocol_file, None, (), root), root))
-    job = prepare(store.home, root, protocol, *load_settings(store.home, root, flags, stored))
+    if kept := kept_addresses(store.home, row.run):
+        flags = {"notify": kept, **flags}
+    settings, warnings = load_settings(store.home, root, flags, stored)
+    warnings += lost_address(state, settings)
+    job = prepare(store.home, root, protocol, settings, warnings)
     if state.remote:
         return on_a_clone(job, state.remote, row.run)
     return replace(job, mode=state.mode, branch=state.branch, follows=state.follows)

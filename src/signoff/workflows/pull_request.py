@@ -159,25 +159,28 @@ class _Sender:
         if not tip or commit != tip or not earlier:
             repository.git("update-ref", last_proposed, work.commit)
         caveat = caveats(log, repository, self.runs, commit)
-        title, body = _text(log, self.runs, commit, caveat, others)
+        this_one = ("", pull.url if pull else "")
+        unmerged = [(run, state) for run, state in self.runs if _pull_request_of(state) in this_one]
+        title, body = _text(log, unmerged, commit, caveat, others)
         mark = f"{MARK} {log.run} {repository.tree_of(work.commit)} -->"
         outcome: Outcome = "unchanged"
         if not pull:
             pull, outcome = self.tracker.create_pull_request(branch, base, title, f"{mark}\n{body}"), "opened"
-        elif (commit != tip or not _is_proposed_in(log.state, pull)) and not self._has_said(pull, mark):
+        elif (commit != tip or not _pull_request_of(log.state)) and not self._has_said(pull, mark):
             self.tracker.comment(pull.number, f"{mark}\n{body}")  # a person may have edited the description
             outcome = "updated"
         return Proposal(outcome, pull.url, title, body, branch, commit, caveat)
 
     def _branch(self, base: str | None) -> tuple[str, str | None, PullRequest | None]:
         """The first name that is free or holds these runs' work, with its commit and its open pull request."""
+        proposed_in = _pull_request_of(self.log.state)
         for name in _branch_names(self.runs):
             if name in (base, self.tracker.default_branch):
                 continue
             pull = self.tracker.pull_request_from(name)
             if pull and not pull.is_open:
-                if _is_proposed_in(self.log.state, pull):
-                    raise InputError(f"The pull request of run {self.log.run} is merged or closed: {pull.url}")
+                continue
+            if proposed_in and (not pull or pull.url != proposed_in):
                 continue
             tip = self.repository.fetch(self.url, name)
             is_ours = name.startswith("signoff/") or any(
@@ -185,7 +188,7 @@ class _Sender:
             )
             if not tip or is_ours:
                 return name, tip, pull
-        raise InputError(f"The pull request of run {self.log.run} is merged or closed.")
+        raise InputError(f"The pull request of run {self.log.run} is merged or closed. {proposed_in}".strip())
 
     def _base(self, wanted: str | None, branch: str, work: ProposedWork) -> tuple[str, str]:
         """Unless one is named, it is the user's present branch if the server has that, and else the default one."""
@@ -232,8 +235,11 @@ class _Sender:
         return any(comment.body.startswith(mark) for comment in our_comments(self.tracker, pull.number))
 
 
-def _is_proposed_in(state: State, pull: PullRequest) -> bool:
-    return bool(state.published and state.published.where == pull.url)
+def _pull_request_of(state: State) -> str:
+    """Its address, or nothing if the run has not been proposed."""
+    if state.published and state.published.form == "pull request":
+        return state.published.where
+    return ""
 
 
 def _branch_names(runs: Lineage) -> list[str]:

@@ -258,6 +258,10 @@ def test_a_branch_and_a_commit_on_the_base_each_get_a_pull_request(rig, tracker)
     tracker.call("PATCH", "pulls/2", state="closed")
     assert "merged or closed" in pr(rig, tracker, blocked).err
 
+    wait_until(lambda: tracker.call("GET", "pulls/1")["mergeable"])
+    tracker.call("POST", "pulls/1/merge", Do="squash", delete_branch_after_merge=True)
+    assert "merged or closed" in pr(rig, tracker, second).err
+
 
 @pytest.mark.thorough
 def test_a_token_that_may_not_push_is_refused_before_any_work(rig, tracker):

@@ -56,6 +56,19 @@ def _key(key: SecretStr) -> SecretStr:
     return SecretStr(value)
 
 
+def _secret_words(value: object) -> object:
+    """Addresses can hold commas, so only white space parts them."""
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list | tuple):
+        return value
+    words: list[object] = []
+    for item in items:
+        if isinstance(item, str) and not item.strip():
+            raise ValueError("an address is empty")
+        words += item.split() if isinstance(item, str) else [item]
+    return words
+
+
 def words_in(command: str) -> list[str]:
     """Split a command line as a shell would. On Windows a backslash is part of a path."""
     return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
@@ -91,6 +104,7 @@ ChatAddress = Annotated[str, AfterValidator(_chat_address)]
 """It may be one of Azure's older addresses for Chat Completions, with its `api-version`."""
 Address = Annotated[ChatAddress, AfterValidator(azure.current_address)]
 ApiKey = Annotated[SecretStr, AfterValidator(_key)]
+SecretAddresses = Annotated[tuple[SecretStr, ...], BeforeValidator(_secret_words)]
 CommandLine = Annotated[str, AfterValidator(_command_line)]
 Names = Annotated[tuple[str, ...], Listed]
 Globs = Annotated[Names, AfterValidator(_globs)]

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, PositiveInt
 
 from signoff.config.engine_names import ENGINE_NAMES
-from signoff.config.settings.values import ANY_ENGINE, AS_TABLE, Address, Globs, Names, UsersOnly
+from signoff.config.settings.values import ANY_ENGINE, AS_TABLE, Address, Globs, Names, SecretAddresses, UsersOnly
 from signoff.core.limits import DeliveryLimits, ModeLimits, Seconds
 from signoff.core.record import Record
 
@@ -76,3 +76,12 @@ class QueueSettings(Record):
             "A shell command that runs when a run ends or needs a person. It is not stored, since it may hold a secret."
         ),
     )
+    notify: UsersOnly[SecretAddresses] = Field(
+        (),
+        exclude=True,
+        description="An Apprise address, such as ntfy://TOPIC, that hears when a run ends or needs a person.",
+    )
+
+    @property
+    def addresses_to_notify(self) -> list[str]:
+        return [address.get_secret_value() for address in self.notify]

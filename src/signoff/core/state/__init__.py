@@ -33,6 +33,7 @@ class State:
     remote: Remote | None = None
     branch: Branch | None = None
     follows: str | None = None
+    notifies: bool = False
 
     # What has happened since
     turn: Turn | None = None

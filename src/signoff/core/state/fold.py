@@ -34,6 +34,7 @@ def fold(entries: Iterable[tuple[float, e.Event]]) -> State:
         remote=first.remote,
         branch=first.branch,
         follows=first.follows,
+        notifies=first.notifies,
     )
     state.child_runs.tasks = first.tasks
     state.work.on_copy = bool(first.parent or first.branch) or first.mode in (

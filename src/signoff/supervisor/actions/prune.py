@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from signoff.config.files import remove_folder
+from signoff.config.notify_addresses import forget_addresses
 from signoff.core.errors import InputError
 from signoff.store.log import RunRow, Store
 from signoff.workspace import disk
@@ -57,6 +58,7 @@ def _delete(store: Store, workspace: Path, runs: list[str]) -> None:
     for run in runs:
         for folder in (home.scratch(run), home.fork(run), home.run_folder(run)):
             remove_folder(folder)
+        forget_addresses(home, run)
     recover(history, workspace)
     git = history.git
     if git.folder.exists() and any(row.workspace == str(workspace) for row in store.runs_here() if row.run not in runs):

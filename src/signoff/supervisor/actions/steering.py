@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from signoff.config.layers import load_settings
+from signoff.config.notify_addresses import forget_addresses, kept_addresses
 from signoff.config.secrets import secrets_of
 from signoff.config.settings import Settings
 from signoff.core.errors import InputError, SignoffError
@@ -16,6 +17,7 @@ from signoff.providers.system_prompts import Library
 from signoff.store import inbox
 from signoff.store.heartbeat import unlogged_time
 from signoff.store.log import RunRow, Store
+from signoff.supervisor.notifications import send_notifications
 from signoff.supervisor.on_finish import call_on_end
 from signoff.supervisor.reports.files import write_reports
 
@@ -70,8 +72,14 @@ def end_from_outside(store: Store, run: str, status: Status, reason: str) -> Non
             end_from_outside(store, child, status, reason)
         log.record(RunEnded(status=status, reason=reason, late=True, unlogged=unlogged_time(log)))
         write_reports(store, run, store.home.run_folder(run))
-        with suppress(InputError):  # settings that cannot be read name no command
-            asyncio.run(call_on_end(load_settings(store.home, None, {})[0].on_end, log))
+        kept = kept_addresses(store.home, run)
+        forget_addresses(store.home, run)
+        settings = Settings()
+        with suppress(InputError):  # settings that cannot be read name no address and no command
+            settings = load_settings(store.home, None, {})[0]
+        send_notifications(kept or settings.addresses_to_notify, log)
+        with suppress(InputError):
+            asyncio.run(call_on_end(settings.on_end, log))
 
 
 def _is_running(store: Store, row: RunRow) -> bool:

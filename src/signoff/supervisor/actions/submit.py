@@ -3,6 +3,7 @@
 import os
 
 from signoff.config.classifier import is_secret
+from signoff.config.notify_addresses import keep_addresses
 from signoff.core.errors import InputError
 from signoff.core.submission import Submission
 from signoff.store import submissions
@@ -21,12 +22,15 @@ def submit(job: Job, resume: str | None = None, *, approve: bool = False, keep_e
         raise InputError(f"Run {resume} is already {row.status}.")
     if store.is_shared and job.remote and (job.settings.hidden or job.settings.writable):
         raise InputError("--hidden and --writable name folders of this machine, and any machine may take this run.")
-    ours = (
-        Submission({}) if store.is_shared and job.remote else Submission.of_shell(os.environ, job.redactor, is_secret)
-    )
+    is_for_any_machine = store.is_shared and job.remote
+    ours = Submission({}) if is_for_any_machine else Submission.of_shell(os.environ, job.redactor, is_secret)
     earlier = submissions.of(store, resume) if resume and keep_environment else None
     log = begin(store, job, resume, approve=approve)
     for warning in job.warnings:
         log.notice(warning)
+    if not is_for_any_machine:
+        keep_addresses(job.home, log.run, job.settings.addresses_to_notify)
+    elif job.settings.notify:
+        log.notice("Any machine may take this run, and its worker notifies only the addresses in its own settings.")
     submissions.submit(log, earlier.over(ours) if earlier else ours)
     return log

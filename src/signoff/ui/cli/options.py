@@ -78,6 +78,7 @@ RUN_FLAGS = {
     "Checks and safeguards": SAFEGUARDS,
     "Sandbox": SANDBOX,
     "Limits (times as 90s, 30m, 8h)": LIMITS,
+    "Notifications": {"notify": "URL"},
 }
 
 Command = Callable[..., None]

@@ -20,6 +20,7 @@ from signoff.core.protocol.model import Protocol, Target, all_of
 from signoff.core.state import State
 from signoff.store.log import RunLog, Store
 from signoff.supervisor.lifecycle import CancelToken, exclusive
+from signoff.supervisor.notifications import check_addresses, send_notifications
 from signoff.supervisor.prepare import FIXED_AT_START, Job, prepare, prepare_again, with_whole_suite
 from signoff.supervisor.reports.files import write_reports
 from signoff.workflows.deliver.issue_protocol import protocol_for
@@ -87,6 +88,7 @@ class Delivery:
             raise InputError(
                 "Delivery needs its judge as the reviewer, and takes neither allow_git nor allow_no_change."
             )
+        check_addresses(settings.addresses_to_notify)
         suites = detect_suites(root)
         if not (check := all_of(self.checks) or settings.suite or next(iter(suites.values()), None)):
             raise InputError(f"No test command was found in {root}. Name what validates a change with --check.")
@@ -177,19 +179,24 @@ class Delivery:
         log = self._run_within_budget(job, run, cancel_token) if job else self._open(run or "")
         self.logs.append(log)
         assert log.state.ended
+        addresses = self._template.settings.addresses_to_notify
         if not _is_final(log.state):
+            send_notifications(addresses, log)
             return self._stop_for_cost() or endings.as_recorded(log.state)
         if cancel_token.cancelled.is_set():  # just as the run ended
             return endings.cancelled(cancel_token.reason)
         with exclusive(self.store, self.root):
             log.record(self._with_retries(partial(self._publish, log)))
         write_reports(self.store, log.run, self.store.home.run_folder(log.run))
+        send_notifications(addresses, log)
         return None
 
     def _run_within_budget(self, job: Job, run: str | None, cancel_token: CancelToken) -> RunLog:
         spent_before = self.store.state(run).usage.cost if run else 0.0
         budget = self._template.settings.max_cost
-        settings = job.settings.model_copy(update={"max_cost": budget and budget - self._cost + spent_before})
+        # The notification waits until it can name the pull request.
+        changes = {"max_cost": budget and budget - self._cost + spent_before, "notify": ()}
+        settings = job.settings.model_copy(update=changes)
         log = self.run_job(replace(job, settings=settings), run, cancel_token)
         self._cost += log.state.usage.cost - spent_before
         return log
