@@ -231,6 +231,7 @@ def test_work_in_the_folder_and_its_follow_up_make_one_pull_request(rig, tracker
     assert rig.git("log", "-1", "--format=%P", tip).split() == [theirs]
     [comment] = tracker.comments(1)
     assert "not as they were when the checks ran: slug.py" in comment
+    assert "Verified before the follow-up**\n```\n`slug` copes" in comment
     assert (rig.git("status", "--short"), rig.git("branch", "-v")) == before
 
 

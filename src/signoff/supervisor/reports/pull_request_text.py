@@ -17,6 +17,12 @@ def evidence_sections(states: Sequence[State]) -> str:
     """The evidence for a run and its follow-ups, oldest first. The last one's checks cover them all."""
     state = states[-1]
     targets = [f"{one.state}: {one_line(one.text, 500)}\n    {one_line(one.evidence, 500)}" for one in state.targets]
+    verified_before = [
+        f"{one_line(one.text, 500)}\n    {one_line(one.evidence, 500)}"
+        for earlier in states[:-1]
+        for one in earlier.targets
+        if one.state == "verified"
+    ]
     restrictions = [f"{one.state}: {one_line(one.text, 500)}" for one in state.restrictions]
     tests = list(views.test_changes(state))
     if suite := views.suite_in_brief(state):
@@ -27,6 +33,7 @@ def evidence_sections(states: Sequence[State]) -> str:
         "Changed tests": [views.changed_test_in_brief(test) for one in states for test in views.changed_tests(one)],
         "Amendments to the protocol": [line for one in states for line in views.amendments(one)],
         "Targets": targets,
+        "Verified before the follow-up": verified_before,
         "Restrictions": restrictions,
         "Tests": tests,
         "Findings": [f"{finding.kind}: {finding.headline}" for finding in findings],
