@@ -203,7 +203,8 @@ def unpack(archive, rig):
     """Lays the store out in the rig's home, as if it had just been made there. Returns the runs' ids by name."""
     state, packed = _state(rig), rig.root / "packed"
     with tarfile.open(archive) as tar:
-        tar.extractall(packed, filter="tar")
+        tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # Python 3.11.2 has no filters
+        tar.extractall(packed)
     for file in _texts(packed):
         text = file.read_text()
         for placeholder, value in _placeholders(rig).items():

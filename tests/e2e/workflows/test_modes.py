@@ -204,7 +204,7 @@ def test_a_competition_adopts_the_smallest_change_that_is_done(rig):
     table = [(child["label"], child["status"], child["adopted"]) for child in result["children"]]
     assert table == [(entrants[2], "done", True), (entrants[1], "done", False), (entrants[0], "exhausted", False)]
     assert (result["changed"], bool(re.search(r"Entrant +Run +Status", outcome.err))) == (["slug.py"], True)
-    assert rig.run("--entrant=claude:x", "--entrant=codex", command="compete").code == 2
+    assert rig.run("--entrant=vim:x", "--entrant=codex", command="compete").code == 2
 
 
 def copy_of_signoff(rig):
