@@ -8,19 +8,15 @@ from pathlib import Path
 from nicegui import ui
 
 from signoff.core.errors import SignoffError
-from signoff.ui.web import widgets
+from signoff.ui.web import advice, widgets
 from signoff.ui.web.app_state import AppState
 
 _PAGES = {"Protocol": "/wizard", "Runs": "/run", "Evolve": "/evolve", "Settings": "/settings"}
-_HIDE_TOKEN = (
-    "<script>if (location.search.includes('token=')) history.replaceState(null, '', location.pathname)</script>"
-)
 
 
 @contextmanager
 def frame(app_state: AppState, section: str, title: str = "") -> Iterator[None]:
     ui.page_title(f"{title or section} · Signoff")
-    ui.add_head_html(_HIDE_TOKEN)
     with ui.context.client.layout, widgets.box("top", "header") as header, widgets.box("bar"):
         widgets.link("Signoff", "/run", "brand")
         with widgets.box(tag="nav"):
@@ -37,7 +33,11 @@ def frame(app_state: AppState, section: str, title: str = "") -> Iterator[None]:
         try:
             yield
         except SignoffError as error:  # such as a settings file that cannot be read
-            widgets.text(str(error), "banner bad").props("role=alert")
+            _draw_error(error)
+
+
+def _draw_error(error: SignoffError) -> None:
+    widgets.text(advice.for_this_page(str(error)), "banner bad").props("role=alert")
 
 
 def _counts(app_state: AppState) -> tuple[int, int, int]:
@@ -90,4 +90,4 @@ def project_picker(app_state: AppState) -> Iterator[Path | None]:
         try:
             yield app_state.root
         except SignoffError as error:
-            widgets.text(str(error), "banner bad").props("role=alert")
+            _draw_error(error)

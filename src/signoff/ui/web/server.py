@@ -10,7 +10,7 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
-from signoff.ui.web.access import AccessMiddleware, load_token
+from signoff.ui.web.access import PAGE_SCRIPT, AccessMiddleware, load_token
 from signoff.ui.web.app_state import AppState
 from signoff.workspace.sandbox.loopback import HOST
 
@@ -33,6 +33,7 @@ def serve(app_state: AppState, listener: socket.socket, announce: Callable[[str]
     outer = FastAPI(openapi_url=None)
     add_routes(app_state)
     ui.add_css(Path(__file__).with_name("style.css").read_text(encoding="utf-8"), shared=True)
+    ui.add_body_html(PAGE_SCRIPT, shared=True)
     app.on_startup(lambda: announce(f"http://{HOST}:{listener.getsockname()[1]}{path}?token={token}"))
     ui.run_with(
         outer, title="Signoff", favicon=_ICON, dark=None, language="en-US", tailwind=False, reconnect_timeout=30,
