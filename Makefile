@@ -25,7 +25,7 @@ coverage: tools
 
 # The engines, scanners, test runners and servers that the tests and the benchmarks use.
 tools: engines $(if $(filter --all,$(ARGS)),more-engines) scanners runners .tools/gitea/bin/gitea .tools/api.github.com.json
-tools: .tools/opencode2/installed
+tools: .tools/opencode2/installed .tools/axe/node_modules/axe-core
 
 system:
 	scripts/system-packages.sh go:golang cargo:cargo make:make git-lfs:git-lfs chromium:chromium pg_ctlcluster:postgresql
@@ -59,6 +59,10 @@ runners: setup system
 		django==5.2.20 poetry==2.5.4 pytest==9.2.0 tox==4.71.1 uv==0.14.0
 	npm install --silent --no-audit --no-fund --prefix .tools/bun bun@1.5.0
 	npm install --silent --no-audit --no-fund --prefix .tools/runners jest@30.5.2 mocha@11.7.5 tape@5.9.0 vitest@3.2.7
+
+# It checks the dashboard's contrast.
+.tools/axe/node_modules/axe-core: | system
+	npm install --silent --no-audit --no-fund --prefix .tools/axe axe-core@4.14.1
 
 .tools/gitea/bin/gitea:
 	scripts/conda-package.sh $(CURDIR)/.tools/gitea gitea=1.25

@@ -5,9 +5,25 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
+from rig import REPOSITORY
 
 PATIENCE = 90_000
 expect.set_options(timeout=PATIENCE)
+AXE = REPOSITORY / ".tools/axe/node_modules/axe-core/axe.min.js"
+# To axe, text in its background's very colour is only doubtful, since it may be hidden on purpose.
+POOR_CONTRAST = """async (selector) => {
+    const parts = [...document.querySelectorAll(selector)];
+    const faults = [];
+    for (const _ of parts.length ? ["the other theme", "this theme"] : []) {
+        Quasar.Dark.toggle();
+        const {violations, incomplete} = await axe.run(parts, {runOnly: ["color-contrast"]});
+        const unseen = incomplete.flatMap((rule) => rule.nodes).filter(({any}) => any[0]?.data?.contrastRatio === 1);
+        for (const node of [...violations.flatMap((rule) => rule.nodes), ...unseen]) {
+            faults.push(`${Quasar.Dark.isActive ? "dark" : "light"}: ${node.html} ${node.any[0].message}`);
+        }
+    }
+    return faults;
+}"""
 
 
 class Server:
@@ -33,14 +49,32 @@ def chromium():
 def visit(server, **options):
     """At its end, the page must have had no script error and have asked no other site for anything."""
     with chromium() as browser:
-        page, faults = browser.new_page(reduced_motion="reduce", **options), []
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        context, faults = browser.new_context(reduced_motion="reduce", **options), []
+        context.set_default_timeout(PATIENCE)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page = context.new_page()
         page.on("request", lambda request: request.url.startswith(server.base) or faults.append(request.url))
         page.goto(server.url)
         yield page
         assert faults == []
+
+
+def new_tab(page, address):
+    tab = page.context.new_page()
+    tab.goto(address)
+    return tab
+
+
+def settle(page):
+    """Wait until the server has taken what was typed or pressed, and the page has drawn its first answer."""
+    page.wait_for_function("window.did_handshake")
+    page.evaluate("""async () => {
+        for (const _ of [1, 2]) {
+            await socket.emitWithAck("ack", {client_id: clientId, next_message_id: nextMessageId});
+            await new Promise(requestAnimationFrame);
+        }
+    }""")
 
 
 def press(page, name):
@@ -61,3 +95,12 @@ def download(page, name):
     with page.expect_download() as started:
         page.get_by_role("link", name=name).click()
     return started.value.path().read_text()
+
+
+def assert_readable(page, selector):
+    """These parts of the page have enough contrast, in both themes."""
+    assert AXE.exists(), "axe is missing. `make test` installs it."
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE.read_text())
+    faults = page.evaluate(POOR_CONTRAST, selector)
+    assert not faults, "\n".join(faults)

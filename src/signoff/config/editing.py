@@ -25,3 +25,11 @@ def update_settings(file: Path, changes: Mapping[str, Any], project: Path | None
         save_in(project, file, tomlkit.dumps(document).replace("\r\n", "\n"))
     else:
         write_text(file.resolve(), tomlkit.dumps(document))
+
+
+def merged_lines(before: list[str], mine: list[str], theirs: list[str]) -> list[str]:
+    """A list of patterns that two people have changed. Theirs loses the lines that I removed, and gains my new ones."""
+    if theirs == before:
+        return mine
+    kept = [line for line in theirs if line in mine or line not in before]
+    return kept + [line for line in mine if line not in before and line not in theirs]

@@ -198,8 +198,8 @@ def prepare(
             "system": library.checked(settings.system),
             "writable": _folders(settings.writable),
             "readable": checked_readable(settings.readable, home),
-            "protect": _within("--protect", settings.protect, root),
-            "tests_may_change": _within("--tests-may-change", settings.tests_may_change, root),
+            "protect": globs_within("--protect", settings.protect, root),
+            "tests_may_change": globs_within("--tests-may-change", settings.tests_may_change, root),
             "hidden": settings.hidden and _hidden_folder(settings.hidden, root),
         }
     )
@@ -308,7 +308,7 @@ def _hidden_folder(name: str, root: Path) -> str:
     return str(folder)
 
 
-def _within(flag: str, globs: Sequence[str], root: Path) -> tuple[str, ...]:
+def globs_within(flag: str, globs: Sequence[str], root: Path) -> tuple[str, ...]:
     """A shell completes a file's name to its whole path."""
     if outside := next((glob for glob in globs if ".." in glob.split("/")), None):
         raise InputError(f"{flag} {outside}: write it from the top of the workspace, with no `..`.")

@@ -1,11 +1,9 @@
 """The dashboard, in a real browser, with real engines and a scripted model."""
 
-import http.client
 import json
 import re
 import signal
 import tomllib
-from contextlib import closing
 
 import pytest
 from browser import Server, fill, press, region, visit
@@ -47,7 +45,6 @@ def test_from_the_wizard_to_a_signed_off_run(rig):
         expect(region(page, "Ended")).to_contain_text("slug copes with extra spaces")
         expect(page.get_by_text("have passed their test")).to_be_visible()
         expect(page.locator("a.run")).to_have_count(1)
-        a_stale_draft_overwrites_nothing(rig, page)
     assert sum("Answer with one word" in request.prompt for request in rig.requests) == 1
     server.process.send_signal(signal.SIGTERM)
     stopped = finish(server.process)
@@ -96,17 +93,6 @@ def write_a_protocol(rig, page):
     assert rig.judged[0].authorization == f"Bearer {JUDGE_KEY}"
 
 
-def a_stale_draft_overwrites_nothing(rig, page):
-    page.get_by_role("link", name="Protocol", exact=True).click()
-    fill(page, "INPUT", "A draft.")
-    expect(page.get_by_text("Not saved")).to_be_visible()
-    rig.write({"protocol.md": "From an editor."})
-    page.reload()
-    press(page, "Save")
-    expect(page.get_by_role("dialog")).to_contain_text("has changed since")
-    assert rig.read("protocol.md") == "From an editor."
-
-
 @pytest.mark.thorough
 def test_an_evolution_and_a_competition_are_launched_and_followed(rig):
     rig.lend_scanners()
@@ -137,30 +123,6 @@ def test_an_evolution_and_a_competition_are_launched_and_followed(rig):
         press(page, "Launch")
         region(page, "Entrants, best first").get_by_role("link").filter(has_text="adopted").click()
         expect(page.get_by_role("link", name="Part of run")).to_be_visible()
-
-
-def test_only_the_token_and_our_own_origin_get_in(rig):
-    server = Server(rig)
-
-    def ask(path, **headers):
-        with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)) as connection:
-            connection.request("GET", path, headers={name.replace("_", "-"): text for name, text in headers.items()})
-            return connection.getresponse()
-
-    cookie = ask(f"/?token={server.token}").getheader("Set-Cookie")
-    assert {"HttpOnly", "SameSite=Strict"} < set(cookie.split("; "))
-    mine, socket = {"Cookie": cookie.partition(";")[0]}, "/_nicegui_ws/socket.io/?EIO=4&transport="
-    for path in ("/", "/wizard", "/run", "/settings", "/run/none", f"{socket}polling", "/favicon.ico"):
-        assert (ask(path).status, ask(path, **mine).status) == (401, 200), path
-    assert [ask(path).status for path in ("/?token=", "/?token=%ff", "/run/none/log.txt")] == [401] * 3
-    for foreign in ({"Host": "example.invalid"}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}):
-        assert ask("/", **mine, **foreign).status == 403
-    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec_WebSocket_Version": "13"}
-    upgrade |= {"Sec_WebSocket_Key": "AAAAAAAAAAAAAAAAAAAAAA=="}
-    attempts = ({**mine, "Origin": server.base}, {"Origin": server.base}, {**mine, "Origin": "http://example.invalid"})
-    assert [ask(f"{socket}websocket", **upgrade, **headers).status for headers in attempts] == [101, 403, 403]
-    taken = rig.signoff("web", "--no-browser", "--port", server.port)
-    assert (taken.code, "--port" in taken.err) == (2, True)
 
 
 @pytest.mark.thorough

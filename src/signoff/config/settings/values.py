@@ -1,6 +1,7 @@
 """The kinds of value that settings take, with the checks for each."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
@@ -29,7 +30,10 @@ A cloned repository may not choose where code and keys go, or what runs outside 
 
 
 def _globs(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    GitIgnoreSpec.from_lines(patterns)
+    try:
+        GitIgnoreSpec.from_lines(patterns)
+    except re.error as error:
+        raise ValueError(f"a pattern is not valid: {error.msg}") from None
     return tuple(pattern[1:] if pattern.startswith("./") else pattern for pattern in patterns)
 
 

@@ -7,9 +7,8 @@ from fnmatch import fnmatchcase
 from nicegui import app
 
 from signoff.config.settings import Settings
-from signoff.ui.web.labels import ON_THE_SETTINGS_PAGE
+from signoff.ui.web.labels import COMMANDS_ON_THE_SETTINGS_PAGE, ON_THE_SETTINGS_PAGE
 
-_COMMANDS_IN_SETTINGS = {"signoff engines models": "Fetch the models", "signoff doctor*": "Save and test"}
 # What stands in quotes or backticks is matched whole, so that a flag in a user's own words or command stays.
 _TERM = re.compile(
     r"“[^”]*”"
@@ -61,7 +60,7 @@ def _for_command(command: str, controls: Mapping[str, str]) -> str | None:
     for pattern, label in controls.items():
         if fnmatchcase(command, pattern):
             return f"“{label}”"
-    for pattern, label in _COMMANDS_IN_SETTINGS.items():
+    for pattern, label in COMMANDS_ON_THE_SETTINGS_PAGE.items():
         if fnmatchcase(command, pattern):
             return f"“{label}” in Settings"
     return None

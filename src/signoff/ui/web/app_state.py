@@ -17,14 +17,28 @@ from signoff.workspace.workspace import usable_root
 _FRESH_FOR = 0.3
 
 
-@dataclass
+@dataclass(frozen=True)
+class Refinement:
+    """A model's proposal that the user accepted, and the sections that it replaced."""
+
+    replaced: dict[str, str]
+    proposed: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Draft:
     """A protocol that is typed but not saved. It is kept here, so that a reload loses nothing."""
 
     sections: dict[str, str]
     on_disk: str
     """The file that it started from."""
-    before_refining: dict[str, str] | None = None
+    refinements: tuple[Refinement, ...] = ()
+
+
+@dataclass(frozen=True)
+class FieldEdit:
+    before: Any
+    value: Any
 
 
 class AppState:
@@ -33,6 +47,10 @@ class AppState:
         self.home = store.home
         self.banner = banner
         self.drafts: dict[Path, Draft] = {}
+        self.edits: dict[str, dict[str, FieldEdit]] = {}
+        """What is typed but not saved, by form and by field."""
+        self.evolution_draft = ""
+        """The protocol that a model last drafted for an evolution."""
         self._file = self.home.state / "dashboard.json"
         self._runs: tuple[float, list[RunRow]] = (-_FRESH_FOR, [])
         self.root = usable_root(folder, self.home) if folder else self._likeliest_root()

@@ -43,8 +43,8 @@ class ConnectionForm:
 
     def _remembered(self) -> str:
         with suppress(InputError):  # the project's own part of the page says what is wrong with its settings
-            if self._has_passed(self._app_state.settings(self._root)):
-                return "passed"
+            if self._has_passed(settings := self._app_state.settings(self._root)):
+                return _passed(settings)
         return "untested"
 
     async def ensure(self, settings: Settings) -> bool:
@@ -58,23 +58,32 @@ class ConnectionForm:
         try:
             async for result in diagnose(app_state.home, self._root or app_state.home.data, settings, ()):
                 self._show("testing", results := [*results, result])
-            passed = all(result.health != "broken" for result in results)
+            passed = not any(map(_is_a_failure, results))
         finally:
-            self._show("passed" if passed else "failed", results)
+            self._show(_passed(settings) if passed else "failed", results)
         tried = _fingerprint(settings)
-        remembered = [known for known in app_state.recall("tested") or () if known != tried]
+        remembered = [known for known in app_state.recall("passed_setups") or () if known != tried]
         if passed:
             remembered.append(tried)
-        app_state.remember("tested", remembered[-_REMEMBERED:])
+        app_state.remember("passed_setups", remembered[-_REMEMBERED:])
         return passed
 
     def _has_passed(self, settings: Settings) -> bool:
-        return _fingerprint(settings) in (self._app_state.recall("tested") or ())
+        return _fingerprint(settings) in (self._app_state.recall("passed_setups") or ())
 
     def _show(self, status: str, results: list[Diagnosis]) -> None:
         self._status = status
         self._results = results
         self._view.update()
+
+
+def _is_a_failure(result: Diagnosis) -> bool:
+    """A weak judge is one that gave no verdict, and no run could be signed off with it."""
+    return result.health == "broken" or (result.part == "judge" and result.health == "weak")
+
+
+def _passed(settings: Settings) -> str:
+    return "passed" if settings.judge else "passed with no judge"
 
 
 def _fingerprint(settings: Settings) -> str:
@@ -89,6 +98,7 @@ def _draw(data: tuple[str, list[Diagnosis]]) -> None:
         "untested": ("Agent and judge are not tested yet", "quiet"),
         "testing": ("Testing the agent and the judge…", "action"),
         "passed": ("Agent and judge have passed their test", "good"),
+        "passed with no judge": ("The agent has passed its test", "good"),
         "failed": ("The test failed", "bad"),
     }[status]
     with widgets.box():
@@ -96,4 +106,4 @@ def _draw(data: tuple[str, list[Diagnosis]]) -> None:
     for result in results:
         with widgets.box("finding"):
             widgets.text(f"{result.part}: {result.health}", f"label {_TONES[result.health]}")
-            widgets.prose(f"{result.detail} {result.remedy}")
+            widgets.advice(f"{result.detail} {result.remedy}")

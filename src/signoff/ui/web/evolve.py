@@ -1,6 +1,7 @@
 """The page that turns Signoff on its own source, or on another project's."""
 
 import asyncio
+import re
 from pathlib import Path
 
 from signoff.checks.runners.suite import bind_suite
@@ -11,8 +12,11 @@ from signoff.ui.web.app_state import AppState
 from signoff.ui.web.connection import ConnectionForm
 from signoff.ui.web.frame import frame, heading
 from signoff.ui.web.launch import Budgets, launch
+from signoff.ui.web.unsaved import Unsaved, redraft
 from signoff.workflows.evolve import META_PROTOCOL, draft_protocol, own_source, prepare_evolution
 from signoff.workspace.workspace import usable_root
+
+_BULLET = re.compile(r"^[-*](?:\s+|$)")
 
 
 def evolve_page(app_state: AppState) -> None:
@@ -41,12 +45,13 @@ class Evolution:
         with widgets.card("Launch"):
             with widgets.box("fields pairs"):
                 self._budgets = Budgets(app_state.settings(None))
-            self._suite = widgets.field(
-                "Task suite", hint="A JSON file. A change to prompts or memory must do better on it."
-            )
+            self._budgets.add("task_suite", "A JSON file. A change to prompts or memory must do better on it.")
             self._connection = ConnectionForm(app_state, None)
             with widgets.box("actions"):
                 widgets.button("Launch", self._launch, "primary", "play_arrow")
+        unsaved = Unsaved(app_state, "evolve")
+        for field in (self._folder, self._goal, self._restrictions, self._protocol, *self._budgets.fields.values()):
+            unsaved.keep(str(field.label), field)
 
     @property
     def _root(self) -> Path:
@@ -55,16 +60,18 @@ class Evolution:
         return usable_root(Path(folder), self._app_state.home)
 
     async def _draft(self) -> None:
-        restrictions = [
-            line.strip(" -*") for line in (self._restrictions.value or "").splitlines() if line.strip(" -*")
-        ]
-        text = await draft_protocol(self._app_state.home, self._root, {}, self._goal.value or "", restrictions)
-        self._protocol.value = widgets.clean(text)
+        if await redraft(self._protocol, self._app_state.evolution_draft, self._ask_the_model):
+            self._app_state.evolution_draft = self._protocol.value or ""
+
+    async def _ask_the_model(self) -> str:
+        lines = (_BULLET.sub("", line.strip()) for line in (self._restrictions.value or "").splitlines())
+        restrictions = [line for line in lines if line]
+        return await draft_protocol(self._app_state.home, self._root, {}, self._goal.value or "", restrictions)
 
     async def _launch(self) -> None:
         if not (self._protocol.value or "").strip():
             raise InputError("Draft the protocol first, or write one.")
         protocol = bind_suite(parse_protocol(self._protocol.value or ""), self._root)
-        flags = {**self._budgets.flags(), "task_suite": (self._suite.value or "").strip()}
+        flags = self._budgets.flags()
         job = await asyncio.to_thread(prepare_evolution, self._app_state.home, self._root, protocol, flags)
         await launch(job, self._connection)

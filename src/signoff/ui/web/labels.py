@@ -1,4 +1,4 @@
-"""What the dashboard calls each setting that it has a control for."""
+"""What the dashboard calls each setting and command that it has a control for."""
 
 ON_THE_SETTINGS_PAGE = {
     "engine": "Engine",
@@ -27,6 +27,7 @@ ON_THE_SETTINGS_PAGE = {
     "examine": "Have a second agent write hidden tests",
     "protect": "Protected files",
 }
+COMMANDS_ON_THE_SETTINGS_PAGE = {"signoff engines models": "Fetch the models", "signoff doctor*": "Save and test"}
 LABELS = ON_THE_SETTINGS_PAGE | {
     "plan_rounds": "Planning rounds",
     "tests_may_change": "Tests that may change",

@@ -1,78 +1,79 @@
-"""The settings that belong to one project, and its leftovers."""
+"""The part of the settings page that belongs to one project."""
 
-import asyncio
+import os
 from pathlib import Path
 
-from nicegui import ui
-
-from signoff.config.editing import update_settings
+from signoff.config.editing import merged_lines, update_settings
 from signoff.config.files import read_text, save_in
-from signoff.config.layers import WORKSPACE_FILE
-from signoff.core.errors import InputError
-from signoff.core.text import count
-from signoff.supervisor.actions.leftovers import delete_leftovers, find_leftovers
+from signoff.config.layers import WORKSPACE_FILE, checked
+from signoff.supervisor.prepare import globs_within
 from signoff.ui.web import widgets
 from signoff.ui.web.app_state import AppState
-from signoff.ui.web.frame import project_picker
+from signoff.ui.web.labels import LABELS
+from signoff.ui.web.leftovers import clean_leftovers
+from signoff.ui.web.unsaved import Unsaved
 
-_MOST_LISTED = 200
-
-
-def project_card(app_state: AppState) -> None:
-    with widgets.card("This project", "One pattern a line, in gitignore syntax."), project_picker(app_state) as root:
-        if root:
-            _draw(app_state, root)
+_IGNORE_FILE = ".opencodeignore"
 
 
-def _draw(app_state: AppState, root: Path) -> None:
-    ignore_file = root / ".opencodeignore"
+class ProjectForm:
+    def __init__(self, app_state: AppState, root: Path) -> None:
+        self._app_state = app_state
+        self._root = root
+        saved = self._on_disk()
+        with widgets.box("halves"):
+            protected = widgets.area(LABELS["protect"], saved["protect"], "migrations/", "mono")
+            protected.props["hint"] = f"The agent cannot change them. Kept in {WORKSPACE_FILE}."
+            ignored = widgets.area(_IGNORE_FILE, saved["ignore"], "data/*.csv", "mono")
+            ignored.props["hint"] = "Signoff shows them to no model."
+        if os.environ.get("SIGNOFF_PROTECT"):
+            protected.disable()
+            protected.props["hint"] = "Set by SIGNOFF_PROTECT"
+        self.unsaved = Unsaved(app_state, f"project {root}")
+        self.unsaved.keep("protect", protected)
+        self.unsaved.keep("ignore", ignored)
+        with widgets.box("actions"):
+            widgets.button("Save for this project", lambda: widgets.notify(f"Saved for this project.{self.save()}"))
+            widgets.button("Clean leftovers…", lambda: clean_leftovers(app_state, root), icon="cleaning_services")
 
-    def ignored() -> str:
-        return read_text(ignore_file) if ignore_file.exists() else ""
+    def check(self) -> None:
+        """Raise InputError if the edits cannot be saved now."""
+        changes = self.unsaved.changes()
+        if changes:
+            self._app_state.require_idle(self._root)
+        if "protect" in changes:
+            globs = _globs(changes["protect"].splitlines())
+            checked({"protect": globs}, LABELS.__getitem__)
+            globs_within("--protect", globs, self._root)
 
-    def save() -> None:
-        app_state.require_idle(root)
-        globs = [line.strip() for line in (protected.value or "").splitlines() if line.strip()]
-        if globs != shown["protect"]:
-            update_settings(root / WORKSPACE_FILE, {"protect": globs}, root)
-            shown["protect"] = globs
-        if (lines := (unseen.value or "").splitlines()) != shown["unseen"]:
-            if ignored().splitlines() != shown["unseen"]:
-                raise InputError(f"{ignore_file} has changed since this page read it. Reload the page.")
-            save_in(root, ignore_file, "".join(f"{line}\n" for line in lines))
-            shown["unseen"] = lines
-        widgets.notify("Saved for this project.")
+    def save(self) -> str:
+        """Returns a sentence to add to the news that it is saved, if there is more to say."""
+        self.check()
+        on_disk = self._on_disk()
+        remark = ""
+        for name, typed in self.unsaved.changes().items():
+            before = self.unsaved.before[name]
+            lines = merged_lines(before.splitlines(), typed.splitlines(), on_disk[name].splitlines())
+            if name == "protect":
+                update_settings(self._root / WORKSPACE_FILE, {"protect": _globs(lines)}, self._root)
+            else:
+                save_in(self._root, self._root / _IGNORE_FILE, "".join(f"{line}\n" for line in lines))
+            if on_disk[name] != before:
+                remark = " A list had been changed elsewhere, and now has both changes."
+        self.show_saved()
+        return remark
 
-    shown = {"protect": list(app_state.settings(root).protect), "unseen": ignored().splitlines()}
-    with widgets.box("halves"):
-        protected = widgets.area("Protected files", "\n".join(app_state.settings(root).protect), "migrations/", "mono")
-        protected.props["hint"] = f"The agent cannot change them. Kept in {WORKSPACE_FILE}."
-        unseen = widgets.area(".opencodeignore", ignored(), "data/*.csv", "mono")
-        unseen.props["hint"] = "Signoff shows them to no model."
-    with widgets.box("actions"):
-        widgets.button("Save for this project", save)
-        widgets.button("Clean leftovers…", lambda: _clean(app_state, root), icon="cleaning_services")
+    def show_saved(self) -> None:
+        for name, text in self._on_disk().items():
+            self.unsaved.show(name, text)
+
+    def _on_disk(self) -> dict[str, str]:
+        file = self._root / _IGNORE_FILE
+        return {
+            "protect": "\n".join(self._app_state.settings(self._root).protect),
+            "ignore": "\n".join(read_text(file).splitlines()) if file.exists() else "",
+        }
 
 
-async def _clean(app_state: AppState, root: Path) -> None:
-    if not (found := await asyncio.to_thread(find_leftovers, app_state.home, root)):
-        widgets.notify("There are no leftovers.")
-        return
-
-    async def delete() -> None:
-        picked = [path for path, box in boxes.items() if box.value]
-        widgets.notify(
-            f"Deleted {count(await asyncio.to_thread(delete_leftovers, app_state.store, root, picked), 'leftover')}."
-        )
-        sheet.close()
-
-    with widgets.dialog("Clean leftovers") as sheet:
-        widgets.text("Backups and caches that git does not track. Deleting them cannot be undone.", "hint")
-        with widgets.box("ticks"):
-            boxes = {
-                path: ui.checkbox(widgets.clean(path), value=".env" not in path).props("dense")
-                for path in found[:_MOST_LISTED]
-            }
-        if len(found) > _MOST_LISTED:
-            widgets.text(f"{len(found) - _MOST_LISTED:,} more are not listed, and stay until next time.", "hint")
-        widgets.choices(sheet, "Delete", delete, "danger")
+def _globs(lines: list[str]) -> list[str]:
+    return [line.strip() for line in lines if line.strip()]

@@ -5,7 +5,7 @@ from pathlib import Path
 from nicegui import ui
 
 from signoff.checks.runners.suite import bind_suite, detect_suites
-from signoff.config.files import SIZE_LIMIT, read_text, save_in
+from signoff.config.files import SIZE_LIMIT
 from signoff.core.errors import InputError
 from signoff.core.findings import CommandResult
 from signoff.core.protocol.lint import Audit, audit, refuse_open_ended
@@ -15,9 +15,10 @@ from signoff.supervisor.prepare import PROTOCOL_FILE
 from signoff.supervisor.reports.lines import Tone
 from signoff.supervisor.setup.dry_run import meaning, try_checks
 from signoff.supervisor.setup.refine import refine
-from signoff.ui.web import widgets
-from signoff.ui.web.app_state import AppState, Draft
+from signoff.ui.web import advice, widgets
+from signoff.ui.web.app_state import AppState, Draft, Refinement
 from signoff.ui.web.frame import frame, heading, project_picker
+from signoff.ui.web.unsaved import OpenFile
 
 _FIELDS = {
     "input": ("INPUT", "What exists now, what is wrong or missing, and where to look."),
@@ -31,6 +32,7 @@ _RATING_TONES = {"excellent": "good", "good": "good", "fair": "warning", "poor":
 def wizard_page(app_state: AppState) -> None:
     with frame(app_state, "Protocol"):
         heading("Write a protocol", "Say what should be true when the work is done. A check is what proves it.")
+        advice.name_controls({"signoff init": "Refine with AI"})
         with project_picker(app_state) as root:
             if root:
                 Wizard(app_state, root)
@@ -40,13 +42,13 @@ class Wizard:
     def __init__(self, app_state: AppState, root: Path) -> None:
         self._app_state = app_state
         self._root = root
-        self._file = root / PROTOCOL_FILE
-        draft = app_state.drafts.get(root) or Draft(sections_of(self._read()), self._read())
-        self._on_disk = draft.on_disk
+        self._file = OpenFile(app_state, root, root / PROTOCOL_FILE)
+        self._draft = draft = app_state.drafts.get(root) or Draft(sections_of(self._file.known), self._file.known)
+        self._file.known = draft.on_disk
         self._saved = sections_of(draft.on_disk)
         self._suites = detect_suites(root)
         self._results: dict[str, CommandResult] = {}
-        self._before_refining = draft.before_refining
+        self._refinements = draft.refinements
         with widgets.box("columns"):
             with widgets.card(PROTOCOL_FILE):
                 self._draw_editor(draft.sections)
@@ -60,6 +62,7 @@ class Wizard:
         for area in self._areas.values():
             area.on_value_change(self._changed)
         self._fill(draft.sections)
+        ui.timer(widgets.TICK, self._show_status)
 
     def _draw_editor(self, sections: dict[str, str]) -> None:
         self._areas = {
@@ -77,10 +80,9 @@ class Wizard:
     def _sections(self) -> dict[str, str]:
         return {name: area.value or "" for name, area in self._areas.items()}
 
-    def _read(self) -> str:
-        return read_text(self._file) if self._file.exists() else ""
-
     def _parsed_protocol(self) -> Protocol:
+        if not any(map(str.strip, self._sections.values())):
+            raise InputError("Under TARGET, list what should be true at the end.")
         if len((text := join_sections(self._sections)).encode(errors="replace")) > SIZE_LIMIT:
             raise InputError("The protocol is larger than the size limit of 1 MB.")
         return bind_suite(parse_protocol(text), self._root, self._suites)
@@ -92,18 +94,36 @@ class Wizard:
             return str(error)
 
     def _changed(self) -> None:
-        sections = self._sections
-        if is_edited := sections != self._saved:
-            self._app_state.drafts[self._root] = Draft(sections, self._on_disk, self._before_refining)
-        else:
-            self._app_state.drafts.pop(self._root, None)
-        self._status.text = "Saved" if self._on_disk else ""
-        if is_edited:
-            self._status.text = "Not saved"
-        self._discard.set_visibility(is_edited)
-        self._undo.set_visibility(bool(self._before_refining))
+        drafts = self._app_state.drafts
+        if self._sections != self._saved:
+            self._keep_as_a_draft()
+        elif drafts.get(self._root) is self._draft:  # otherwise it is another tab's
+            del drafts[self._root]
+        self._undo.set_visibility(bool(self._refinements))
+        self._show_status()
         self._score.update()
         self._targets.update()
+
+    def _keep_as_a_draft(self) -> None:
+        self._draft = self._app_state.drafts[self._root] = Draft(self._sections, self._file.known, self._refinements)
+
+    def _is_on_disk(self) -> bool:
+        return self._sections == self._saved and self._file.read() == self._file.known
+
+    def _show_status(self) -> None:
+        is_edited = self._sections != self._saved
+        try:
+            is_stale = self._file.read() != self._file.known
+        except InputError:
+            is_stale = True
+        if is_stale:
+            self._status.text = f"Not saved: the file {'has changed' if self._file.path.exists() else 'is gone'}"
+        elif is_edited:
+            self._status.text = "Not saved"
+        else:
+            self._status.text = "Saved" if self._file.known else ""
+        self._discard.text = "Discard my edits" if is_edited else "Load the file"
+        self._discard.set_visibility(is_edited or (is_stale and self._file.path.exists()))
 
     def _fill(self, sections: dict[str, str]) -> None:
         """A file with a layout of its own is edited as one text."""
@@ -115,10 +135,12 @@ class Wizard:
         self._changed()
 
     async def _discard_edits(self) -> None:
-        if await widgets.confirm("Discard your edits?", f"The page goes back to `{self._file}`.", "Discard"):
-            self._on_disk = self._read()
-            self._before_refining = None
-            self._saved = sections_of(self._on_disk)
+        if self._sections == self._saved or await widgets.confirm(
+            "Discard your edits?", f"The page goes back to `{self._file.path}`.", "Discard"
+        ):
+            self._file.known = self._file.read()
+            self._refinements = ()
+            self._saved = sections_of(self._file.known)
             self._fill(self._saved)
 
     async def _try_checks(self) -> None:
@@ -137,7 +159,7 @@ class Wizard:
 
         def accept() -> None:
             parse_protocol(edited.value or "")
-            self._before_refining = self._sections
+            self._refinements += (Refinement(self._sections, sections_of(widgets.clean(proposal))),)
             self._fill(sections_of(edited.value or ""))
             sheet.close()
 
@@ -146,36 +168,39 @@ class Wizard:
             edited = widgets.area("Proposed protocol", widgets.clean(proposal), classes="mono")
             widgets.choices(sheet, "Accept", accept)
 
-    def _take_back(self) -> None:
-        sections = self._before_refining
-        self._before_refining = None
-        self._fill(sections or self._sections)
+    async def _take_back(self) -> None:
+        last = self._refinements[-1]
+        if self._sections in (last.proposed, self._saved) or await widgets.confirm(
+            "Go back to your draft?", "Your edits to the proposal are lost.", "Go back"
+        ):
+            self._refinements = self._refinements[:-1]
+            self._fill(last.replaced)
 
     async def _save(self) -> bool:
         self._parsed_protocol()
-        if self._sections == self._saved:
-            return True
-        self._app_state.require_idle(self._root)
-        if self._read() != self._on_disk and not await widgets.confirm(
-            "Replace the file?", f"`{self._file}` has changed since this page read it.", "Replace it"
-        ):
+        sections = self._sections
+        # A file that was not edited keeps its own spacing.
+        if not await self._file.save(self._file.known if sections == self._saved else join_sections(sections)):
             return False
-        save_in(self._root, self._file, join_sections(self._sections))
-        self._on_disk = self._read()
-        self._saved = self._sections
+        self._saved = sections
         self._changed()
         return True
 
     async def _save_and_go(self) -> None:
         refuse_open_ended(self._parsed_protocol())
-        if self._app_state.is_busy(self._root) or await self._save():  # a draft can be launched too
-            self._app_state.root = self._root
-            ui.navigate.to("/run#new")
+        if self._app_state.is_busy(self._root) and not self._is_on_disk():
+            self._keep_as_a_draft()  # which can be launched too
+        elif not await self._save():
+            return
+        else:
+            self._app_state.drafts.pop(self._root, None)  # the form would show another tab's draft
+        self._app_state.root = self._root
+        ui.navigate.to("/run#new")
 
 
 def _draw_score(result: Audit | str) -> None:
     if isinstance(result, str):
-        widgets.prose(result, "hint")
+        widgets.advice(result, "hint")
         return
     with widgets.box("actions"):
         widgets.text(f"{result.quality:.0%}", "figure large")
