@@ -1,10 +1,13 @@
-"""A real Gitea and a real Postgres, on loopback."""
+"""A real Gitea, a real Postgres and a listener for notifications, on loopback."""
 
+import json
 import os
 import shutil
 import socket
 import subprocess
+import threading
 from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -100,3 +103,27 @@ def postgres():
             command, lambda: not psycopg.connect(url).close(), lambda server: server.send_signal(2), **options
         ):
             yield url
+
+
+@contextmanager
+def notifications(topic):
+    """Yields a server with an `address` for Apprise. Its `heard` has each message, and any other path gets an error."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if self.path == f"/{topic}":
+                server.heard.append(message)
+            self.send_response(200 if self.path == f"/{topic}" else 500)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.heard, server.address = [], f"json://127.0.0.1:{server.server_port}/{topic}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

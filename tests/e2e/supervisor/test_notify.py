@@ -1,11 +1,8 @@
 """`--notify`, with Apprise's json:// scheme and a server on loopback."""
 
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 from rig import MEND, protocol, wait_until
+from servers import notifications
 
 from signoff.providers.scripted.script import Words
 
@@ -14,24 +11,8 @@ SECRET = "made-up-topic-5e1f"
 
 @pytest.fixture
 def listener():
-    """Its `heard` has each message, and it refuses those for /down."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if self.path == f"/{SECRET}":
-                server.heard.append(message)
-            self.send_response(200 if self.path == f"/{SECRET}" else 500)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.heard, server.address = [], f"json://127.0.0.1:{server.server_port}/{SECRET}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with notifications(SECRET) as server:
         yield server
-        server.shutdown()
 
 
 def holders_of_the_secret(rig):

@@ -7,7 +7,7 @@ from itertools import count
 import httpx2 as httpx
 import pytest
 from rig import BROKEN, MEND, MENDED, PYTEST, QUICK_CHECK, TESTS, YES, finish, protocol, put, wait_until
-from servers import PASSWORD, gitea
+from servers import PASSWORD, gitea, notifications
 
 from signoff.providers.scripted.scratch_home import write_files
 from signoff.providers.scripted.script import HttpError, Words
@@ -265,6 +265,32 @@ def test_a_branch_and_a_commit_on_the_base_each_get_a_pull_request(rig, tracker)
 
 
 @pytest.mark.thorough
+def test_a_subfolder_with_crlf_is_proposed_then_committed_and_followed_up_in_one_pull_request(rig, tracker):
+    rig.git("remote", "add", "origin", tracker.remote)
+    for name, value in {"user.name": "A User", "user.email": "user@example.invalid", "core.autocrlf": "true"}.items():
+        rig.git("config", name, value)
+    rig.project /= "part"
+    rig.project.mkdir()
+    for name, text in {"slug.py": BROKEN, "other.txt": "a\nb\n"}.items():
+        (rig.project / name).write_bytes(text.replace("\n", "\r\n").encode())
+    rig.git("add", "-A")
+    rig.git("commit", "-qm", "A part")
+    rig.git("push", "-q", "origin", "main")
+    rig.agent(MEND, put("slug.py", MENDED.replace("'-'", "'_'")))
+    first = rig.run("--no-judge", judge=False).ended("done")["run"]
+    opened = pr(rig, tracker, first).json
+    assert rig.signoff("commit", first).code == 0
+    assert pr(rig, tracker, first).json["outcome"] == "unchanged"
+    second = rig.signoff("followup", first, "Underscores.", "--check", "grep -q _ slug.py", "--json").ended("done")
+    updated = pr(rig, tracker, second["run"]).json
+    assert (opened["caveat"], updated["caveat"], updated["url"]) == ("", "", opened["url"])
+    assert pr(rig, tracker, first).json["commit"] == updated["commit"] == on_the_server(rig, tracker, opened["branch"])
+    assert rig.git("show", f"{updated['commit']}:part/slug.py") == MENDED.replace("'-'", "'_'")
+    assert rig.git("diff", "--name-only", "origin/main", updated["commit"]).split() == ["part/slug.py"]
+    assert len(tracker.comments(1)) == 1
+
+
+@pytest.mark.thorough
 def test_a_token_that_may_not_push_is_refused_before_any_work(rig, tracker):
     tracker.file("Mend it")
     scopes = {"name": "only reads code", "scopes": ["read:repository", "write:issue"]}
@@ -282,7 +308,11 @@ def watched(rig, tracker):
     rig.judge = lambda _: Words(f"[MET] 2 — it is done\n[MET] 3 — it is done\n{YES}")
     tracker.file("Split on spaces")
     rig.agent(Words("Found."), Words("Plan."), MEND)
-    return f"signoff/issue-1-{tracker.deliver('--check', QUICK_CHECK).ended('done')['run']}"
+    with notifications("made-up-topic") as listener:
+        result = tracker.deliver("--check", QUICK_CHECK, "--notify", listener.address).ended("done")
+    [heard] = listener.heard
+    assert result["issues"][0]["published"]["where"] in heard["message"]
+    return f"signoff/issue-1-{result['run']}"
 
 
 def watch_until(tracker, words, *flags, times=1):
