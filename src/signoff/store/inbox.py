@@ -22,6 +22,12 @@ def holds(store: Store, run: str, kind: Kind) -> bool:
         return bool(connection.scalar(sa.select(sa.exists().where(inbox.c.run == run, inbox.c.kind == kind))))
 
 
+def waiting_messages(store: Store, run: str) -> list[str]:
+    query = sa.select(inbox.c.data).where(inbox.c.run == run, inbox.c.kind == "say").order_by(inbox.c.id)
+    with store.transaction() as connection:
+        return [json.loads(data) for data in connection.scalars(query)]
+
+
 def discard(store: Store, run: str, kind: Kind) -> None:
     with store.transaction() as connection:
         connection.execute(inbox.delete().where(inbox.c.run == run, inbox.c.kind == kind))

@@ -4,7 +4,6 @@ A file names the change before the first file is touched. The change is finished
 If that file is found without that event, the next command puts the files back.
 """
 
-import hashlib
 import json
 import os
 from collections.abc import Callable, Collection
@@ -19,6 +18,7 @@ from signoff.core.record import Record
 from signoff.store.log import RunLog, Store
 from signoff.workspace.history import Blob, History
 from signoff.workspace.lock import claim
+from signoff.workspace.presence import blob_on_disk
 from signoff.workspace.restore import DRAFT, restore
 from signoff.workspace.workspace import Workspace
 
@@ -100,7 +100,5 @@ def _roll_back(history: History, pending: PendingWrite) -> None:
 
 
 def _holds(file: Path, blob: Blob | None) -> bool:
-    if not file.is_symlink() and not file.is_file():
-        return blob is None
-    data = os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
-    return blob is not None and hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest() == blob.id
+    found = blob_on_disk(file)
+    return (found and found.id) == (blob and blob.id)

@@ -7,10 +7,10 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from signoff.core.errors import InputError
-from signoff.core.state import State
 from signoff.core.text import one_line
 from signoff.store.log import RunLog
 from signoff.supervisor.reports.next_commands import next_commands
+from signoff.supervisor.reports.whereabouts import locate
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -35,7 +35,7 @@ def send_notifications(addresses: Sequence[str], log: RunLog) -> None:
     """Send how the run has ended. A failure is only noted in its log."""
     if not addresses or not (ended := log.state.ended) or not log.state.has_agent or log.state.parent:
         return
-    title, body = map(log.redactor.text, _message(log.run, log.state))
+    title, body = map(log.redactor.text, _message(log))
     kind = _KINDS.get(ended.status, "warning")
     for number, address in enumerate(addresses, 1):
         sender = _sender(address)
@@ -43,7 +43,8 @@ def send_notifications(addresses: Sequence[str], log: RunLog) -> None:
             log.notice(f"The notification to address {number} of --notify could not be sent.")
 
 
-def _message(run: str, state: State) -> tuple[str, str]:
+def _message(log: RunLog) -> tuple[str, str]:
+    run, state = log.run, log.state
     assert state.ended
     status = state.ended.status
     lines = [
@@ -52,7 +53,8 @@ def _message(run: str, state: State) -> tuple[str, str]:
     ]
     if state.published:
         lines.append(f"Result: {state.published.form} {one_line(state.published.where, 300)}")
-    lines += [f"Next: {command}" for command in next_commands(run, status, state)[:_MOST_COMMANDS]]
+    where = locate(log.store, log.store.find(run), state)
+    lines += [f"Next: {command}" for command in next_commands(run, status, state, where)[:_MOST_COMMANDS]]
     return f"Signoff: run {run} in {_inert(PurePath(state.workspace).name, 60)} is {status}", "\n".join(lines)
 
 

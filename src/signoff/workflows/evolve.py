@@ -75,8 +75,7 @@ async def evolve(session: Session) -> Stop:
     suite = run.settings.task_suite
     gates = [TaskSuite(run, read_suite(Path(suite))).compare] if suite else []
     await asyncio.to_thread(_import_the_rest)
-    stop = await run_agent(session, run, *gates)
-    return stop if stop.status == "done" else stop.with_remark("The project itself is unchanged.")
+    return await run_agent(session, run, *gates)
 
 
 def _import_the_rest() -> None:

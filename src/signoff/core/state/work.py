@@ -79,7 +79,7 @@ class Work:
             case e.MergeBlocked():
                 self.folder.obstacle = event
             case e.RunResumed():
-                self.folder.obstacle = None
+                self.folder.obstacle = self.folder.last_choice = None
             case e.TurnStarted():
                 self.folder.merged = False
 

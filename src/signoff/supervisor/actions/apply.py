@@ -1,7 +1,7 @@
 """Brings work that a run did on its copy into the user's folder, signed off or not."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from signoff.checks.stages.conflicts import unsettled
@@ -13,13 +13,14 @@ from signoff.core.state import State
 from signoff.core.text import some
 from signoff.store.log import RunLog, Store
 from signoff.supervisor.actions.crashed import save_unfinished_turn
-from signoff.supervisor.actions.folder import folder_of, matching
+from signoff.supervisor.actions.folder import folder_of, matching, picked
 from signoff.supervisor.folder_writes import write_to_folder
 from signoff.workspace.copy import Copy
 from signoff.workspace.copying import replace_file, written_since
 from signoff.workspace.history import Blob
 from signoff.workspace.ignore import with_tracked
 from signoff.workspace.merge import applied_work_that_remains, merge, merged_snapshot
+from signoff.workspace.presence import presence
 from signoff.workspace.sandbox.view import written_in
 from signoff.workspace.workspace import Workspace
 
@@ -37,8 +38,11 @@ class AppliedFiles:
     is_partial: bool = False
 
 
-def apply(store: Store, run: str, globs: Sequence[str] = ()) -> AppliedFiles:
-    """Merge a run's work into the user's folder. With `globs`, only the files that match, and ignored ones too."""
+def apply(store: Store, run: str, globs: Sequence[str] = (), *, paths: Collection[str] | None = None) -> AppliedFiles:
+    """Merge a run's work into the user's folder.
+
+    With `globs`, only the files that match, and ignored ones too. With `paths`, only the files of those names.
+    """
     state = store.state(run)
     if not state.work.checkpoints or not state.work.on_copy or state.mode == "verify":
         raise InputError(f"Run {run} has no work on a copy. `signoff undo {run} --to TURN` restores a run's own turns.")
@@ -46,29 +50,34 @@ def apply(store: Store, run: str, globs: Sequence[str] = ()) -> AppliedFiles:
         own = store.open(run, Redactor()) if state.parent else owner
         save_unfinished_turn(own, folder)
         folder.use_rules(with_tracked(folder.rules, own.state.work.differing))
-        taken = _take_work(own, owner, folder, globs)
+        taken = _take_work(own, owner, folder, picked(globs, paths))
         if globs:
             _take_ignored(Copy(store.home, folder.root, run), own.state, folder, globs, taken)
     return taken
 
 
-def _take_work(own: RunLog, owner: RunLog, folder: Workspace, globs: Sequence[str]) -> AppliedFiles:
+def _take_work(own: RunLog, owner: RunLog, folder: Workspace, is_picked: Callable[[str], bool]) -> AppliedFiles:
     state = own.state
     history = folder.history
     before = folder.snapshot()
-    chosen = matching(globs)
-    if marked := list(chosen.match_files(unsettled(state, history))):
+    if marked := list(filter(is_picked, unsettled(state, history))):
         raise InputError(
             f"Nothing was applied, since the work conflicts with your own changes in {some(marked, 20)}. "
             f"`signoff resume {own.run}` has the agent settle that."
         )
     held = applied_work_that_remains(history, owner.run, owner.state.work.start, owner.state.work.in_folder, before)
+    # Work that the user has taken out by hand, in a file that has other edits too, is brought in again.
+    gone = (
+        one for one in history.changes(owner.state.work.start, held) if presence(history, folder.root, one) == "out"
+    )
+    if lacking := {change.path: change.old for change in gone}:
+        held = history.edited(owner.run, held, lacking)
     # A worker's or an entrant's change stands alone. That of an Occam pass is another version of its parent's.
     is_a_version = owner is own or owner.state.child_runs.children[own.run].label == OCCAM
     base = held if is_a_version else state.work.start
     changes = history.changes(base, state.work.latest)
-    edits: dict[str, Blob | None] = {change.path: change.new for change in changes if chosen.match_file(change.path)}
-    work = history.edited(owner.run, base, edits) if globs else state.work.latest
+    edits: dict[str, Blob | None] = {change.path: change.new for change in changes if is_picked(change.path)}
+    work = history.edited(owner.run, base, edits) if len(edits) < len(changes) else state.work.latest
     merged = merge(history, base, work, before)
     if merged.conflicts:
         raise InputError(

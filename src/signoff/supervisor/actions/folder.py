@@ -1,6 +1,6 @@
 """What the actions on a stopped run's folder share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from pathspec import GitIgnoreSpec
@@ -37,6 +37,11 @@ def folder_of(store: Store, run: str) -> Iterator[tuple[RunLog, Workspace]]:
 def matching(globs: Sequence[str]) -> GitIgnoreSpec:
     """What `--path` picks. With no pattern, that is everything."""
     return patterns(glob[1:] if glob.startswith("./") else glob for glob in globs or ["*"])
+
+
+def picked(globs: Sequence[str], paths: Collection[str] | None) -> Callable[[str], bool]:
+    """Whether a file is one of `paths`, which are names and no patterns. Without those, whether it matches `globs`."""
+    return matching(globs).match_file if paths is None else frozenset(paths).__contains__
 
 
 def require_a_match(run: str, globs: Sequence[str], paths: Sequence[str]) -> None:

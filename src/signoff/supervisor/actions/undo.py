@@ -1,7 +1,7 @@
 """Reverts what a run changed in the user's folder, and nothing else."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ from signoff.core.state import State
 from signoff.core.text import some
 from signoff.store.log import RunLog, Store
 from signoff.supervisor.actions.crashed import save_unfinished_turn
-from signoff.supervisor.actions.folder import folder_of, matching, require_a_match
+from signoff.supervisor.actions.folder import folder_of, picked, require_a_match
 from signoff.supervisor.folder_writes import write_to_folder
 from signoff.supervisor.reports.views import SHORTEST_ID, checkpoint
 from signoff.workspace.history import History
@@ -50,15 +50,19 @@ class _Plan:
     """The version of the run's work that the folder has afterwards."""
 
 
-def undo(store: Store, run: str, to: str, *, force: bool, globs: Sequence[str] = ()) -> Undo:
-    """Take the folder to a version of the run's work. With `globs`, only the files that match."""
+def undo(
+    store: Store, run: str, to: str, *, force: bool, globs: Sequence[str] = (), paths: Collection[str] | None = None
+) -> Undo:
+    """Take the folder to a version of the run's work: only the files that match `globs` or are in `paths`, if given."""
     if parent := store.state(run).parent:
         raise InputError(f"Run {run} is part of run {parent}. Undo that one, or take this with `signoff apply`.")
     with folder_of(store, run) as (log, folder):
-        return _undo(log, folder, to, globs, force=force)
+        return _undo(log, folder, to, globs, paths, force=force)
 
 
-def _undo(log: RunLog, folder: Workspace, to: str, globs: Sequence[str], *, force: bool) -> Undo:
+def _undo(
+    log: RunLog, folder: Workspace, to: str, globs: Sequence[str], names: Collection[str] | None, *, force: bool
+) -> Undo:
     state, history = log.state, folder.history
     save_unfinished_turn(log, folder)
     folder.use_rules(with_tracked(folder.rules, state.work.differing))
@@ -73,9 +77,10 @@ def _undo(log: RunLog, folder: Workspace, to: str, globs: Sequence[str], *, forc
         plan = _by_a_merge(log, history, current, wanted)
     else:
         plan = _in_place(state, history, current, wanted)
-    if globs:
+    is_partial = bool(globs) or names is not None
+    if is_partial:
         require_a_match(log.run, globs, [*state.work.touched, *state.work.folder.written, *plan.paths])
-        plan = _only(globs, plan, log, history)
+        plan = _only(picked(globs, names), plan, log, history)
     if plan.edited and not force:
         raise EditedSinceError(sorted(plan.edited))
     restored: list[str] = []
@@ -83,7 +88,7 @@ def _undo(log: RunLog, folder: Workspace, to: str, globs: Sequence[str], *, forc
     def describe(paths: list[str], _: list[str]) -> Undone:
         restored.extend(paths)
         undone = tuple(sorted(plan.paths))
-        return Undone(before=current, after=folder.snapshot(), paths=undone, holds=plan.holds, is_partial=bool(globs))
+        return Undone(before=current, after=folder.snapshot(), paths=undone, holds=plan.holds, is_partial=is_partial)
 
     if plan.paths or plan.holds.tree != state.work.in_folder.tree:
         write_to_folder(log, folder, (current, plan.wanted), describe, only=plan.paths)
@@ -94,12 +99,11 @@ def _undo(log: RunLog, folder: Workspace, to: str, globs: Sequence[str], *, forc
     return Undo(sorted({*restored} - {*removed}), removed, left, [] if state.work.on_copy else gone, current)
 
 
-def _only(globs: Sequence[str], plan: _Plan, log: RunLog, history: History) -> _Plan:
-    """The part of a plan that concerns the files that match."""
-    chosen = matching(globs)
+def _only(is_picked: Callable[[str], bool], plan: _Plan, log: RunLog, history: History) -> _Plan:
+    """The part of a plan that concerns the picked files."""
     held = log.state.work.in_folder
-    edits = {one.path: one.new for one in history.changes(held, plan.holds) if chosen.match_file(one.path)}
-    paths = {path for path in plan.paths if chosen.match_file(path)}
+    edits = {one.path: one.new for one in history.changes(held, plan.holds) if is_picked(one.path)}
+    paths = {path for path in plan.paths if is_picked(path)}
     return _Plan(plan.wanted, paths, plan.edited & paths, history.edited(log.run, held, edits))
 
 

@@ -15,6 +15,7 @@ from signoff.core.state import State
 from signoff.core.text import clip, count, duration, escaped, harmless, one_line
 from signoff.store.log import Store
 from signoff.supervisor.reports import views
+from signoff.supervisor.reports.whereabouts import Whereabouts, locate
 
 _TITLES = {
     "verified": "Verified by a check",
@@ -28,7 +29,7 @@ def write_reports(store: Store, run: str, folder: Path) -> None:
     state = store.state(run)
     status = store.find(run).status
     files = {
-        "report.md": report(run, status, state),
+        "report.md": report(store, run),
         "TASK_STATE.md": "\n".join(_journal(state)),
         "goal_audit.jsonl": "\n".join(map(json.dumps, _audit(store, run))),
         "target_state.json": json.dumps(_target_state(status, state), indent=2),
@@ -54,13 +55,16 @@ def _plain(text: str) -> str:
     return re.sub(r"(\\|<(?=[\w/!?])|\](?=[(\[]))", r"\\\1", one_line(text, 2000))
 
 
-def report(run: str, status: str, state: State) -> str:
-    return harmless("\n".join(_report(run, status, state)))
+def report(store: Store, run: str) -> str:
+    row, state = store.find(run), store.state(run)
+    return harmless("\n".join(_report(run, row.status, state, locate(store, row, state))))
 
 
-def _report(run: str, status: str, state: State) -> Iterator[str]:
+def _report(run: str, status: str, state: State, where: Whereabouts) -> Iterator[str]:
     usage = state.usage
     yield from (f"# Run {run}: {status}", "", _plain(views.reason(status, state)), "")
+    if where.words:
+        yield f"- Files, when this report was written: {_plain(where.words)}"
     yield f"- Workspace: {_plain(state.workspace)}"
     spent = f"{count(state.all_turns, 'turn')} in {duration(state.clock.elapsed)}"
     yield f"- Started: {timestamp(state.clock.started_at)}; {spent}"
@@ -76,8 +80,6 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
     if best := views.best_turn(state):
         met = f"{best.standing.met} of {count(len(state.targets), 'target')} met"
         yield f"- Best checkpoint: turn {best.number}, {met} (`signoff undo {run} --to {best.number}`)"
-    if whereabouts := views.whereabouts(state):
-        yield f"- Files: {whereabouts}"
     if suite := views.suite_in_brief(state):
         yield f"- Suite: {_plain(suite)}"
     yield from _section("Amendments to the protocol", list(map(_plain, views.amendments(state))))
@@ -97,7 +99,7 @@ def _report(run: str, status: str, state: State) -> Iterator[str]:
             "",
             *(f"| {' | '.join(row)} |" for row in (cells[0], ["---"] * len(cells[0]), *cells[1:])),
         )
-    yield from _section("Not in the workspace", [f"`signoff apply {one}`" for one in views.to_apply(run, state)])
+    yield from _section("Not in the workspace", [f"`signoff apply {one}`" for one in views.to_apply(run, state, where)])
     yield from _section("Put back", list(map(_plain, views.saved_files(run, state))))
     rolled_back = [
         f"Turn {e.number}, {_plain(e.headline)} (snapshot {e.candidate.id[:10]})"

@@ -124,7 +124,9 @@ def _about_the_run(event: e.Event) -> Line | None:
             conflicts = f"; in conflict: {some(event.conflicts)}" if event.conflicts else ""
             return Line("your changes", f"merged into the copy: {some(event.paths)}{conflicts}", "strong")
         case e.Undone():
-            return Line("undone", f"{some(event.paths)} (from snapshot {event.before.id[:10]})", "strong")
+            return Line(
+                "restored", f"{some(event.paths) or 'nothing'} (from snapshot {event.before.id[:10]})", "strong"
+            )
         case e.Amended():
             return Line("amended", f"{event.by} {'; '.join(event.changes)}", "strong")
         case e.Cloned():

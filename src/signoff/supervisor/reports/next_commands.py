@@ -5,26 +5,27 @@ from pathlib import Path
 from signoff.core.state import State
 from signoff.core.text import duration
 from signoff.supervisor.reports import views
+from signoff.supervisor.reports.whereabouts import Whereabouts
 from signoff.workspace.git import repository_path
 
 
-def next_commands(run: str, status: str, state: State) -> list[str]:
+def next_commands(run: str, status: str, state: State, where: Whereabouts) -> list[str]:
     if state.mode == "verify":
         return [f"signoff diff {run}", f"signoff log {run} --verbose"]
     if state.parent:
         return [f"signoff diff {run}", f"signoff apply {run}", f"signoff show {state.parent}"]
     look = [f"signoff diff {run}"] if state.work.changed else []
-    if state.work.changed and not state.remote and state.work.in_folder.tree != state.work.start.tree:
+    if where.written:
         look.append(f"signoff undo {run}")
-    elif state.work.changed and not state.remote and not state.work.on_copy:
+    if where.missing and not state.work.on_copy:
         look.append(f"signoff undo {run} --to end")
-    look += [f"signoff apply {other}" for other in views.to_apply(run, state)]
+    look += [f"signoff apply {other}" for other in views.to_apply(run, state, where)]
     if status == "done" and state.assignment and not state.published:
         return [f"signoff diff {run}", "signoff deliver, as before"]
-    if state.holds_a_part:
+    if where.place == "part":
         look.insert(0, views.verify_command(state))
     if status == "done" and state.work.changed and state.has_agent and not state.remote and not state.assignment:
-        return [*look, *_to_land(run, state), f'signoff followup {run} "..."']
+        return [*look, *_to_land(run, state, where), f'signoff followup {run} "..."']
     if status == "done":
         return look or [f"signoff log {run} --verbose"]
     if status in ("queued", "running"):
@@ -32,30 +33,24 @@ def next_commands(run: str, status: str, state: State) -> list[str]:
     first = []
     if status == "failed":
         first.append("signoff doctor")
-    elif views.awaits_approval(state):
+    elif views.awaits_approval(state) and not where.is_withdrawn:
         first.append(f"signoff approve {run}")
     return [*first, f"signoff resume {run}{_larger_budget(state)}", f"signoff log {run} --verbose", *look]
 
 
-def _to_land(run: str, state: State) -> list[str]:
+def _to_land(run: str, state: State, where: Whereabouts) -> list[str]:
     if state.published and state.published.form == "pull request":
         return []
     if state.commit:
         return [f"signoff pr {run}"]
-    if state.work.in_folder.tree != state.work.start.tree and repository_path(Path(state.workspace), "--git-dir"):
+    if where.written and repository_path(Path(state.workspace), "--git-dir"):
         return [f"signoff commit {run}", f"signoff pr {run}"]
     return []
 
 
 def _larger_budget(state: State) -> str:
-    """Return the flags that double each budget that the run has used up."""
-    limits = state.limits
-    child_turns = [child.ended.turns for child in state.child_runs.children.values() if child.ended]
+    """Return the flags that raise each budget that the run has used up."""
     flags = ""
-    if max([state.progress.turns, *child_turns]) >= limits.max_turns:
-        flags += f" --max-turns {limits.max_turns * 2}"
-    if state.time_left <= 0:
-        flags += f" --max-time {duration(limits.max_time * 2)}"
-    if limits.max_cost and state.usage.cost >= limits.max_cost:
-        flags += f" --max-cost {state.usage.cost * 2:.2g}"
+    for name, value in views.larger_budgets(state).items():
+        flags += f" --{name.replace('_', '-')} {duration(value) if name == 'max_time' else format(value, 'g')}"
     return flags

@@ -1,5 +1,6 @@
 """Answers about a run that several commands share."""
 
+import math
 import re
 import shlex
 import time
@@ -10,17 +11,20 @@ from typing import Any
 from signoff.core.changed_tests import ChangedTest
 from signoff.core.child_runs import ChildRun
 from signoff.core.errors import InputError
-from signoff.core.events import Snapshot, Undone, Waiting
+from signoff.core.events import Snapshot, Waiting
 from signoff.core.findings import Finding
 from signoff.core.journal import JournalEntry
 from signoff.core.state import State
 from signoff.core.state.usage import Usage
 from signoff.core.text import duration, escaped, one_line, some
+from signoff.supervisor.reports.whereabouts import Whereabouts
 from signoff.workspace.history import History
 from signoff.workspace.merge import merge
 
 EXIT_CODES = {"done": 0, "failed": 1, "unverified": 3, "blocked": 4, "stalled": 5, "exhausted": 6, "cancelled": 130}
 _LISTS = ("changed_tests", "targets", "restrictions", "findings", "untested")
+_STALE_REMARK = " The project itself is unchanged."
+"""Older versions ended an evolution's reason with this, which an apply makes untrue."""
 SHORTEST_ID = 6
 """Of a snapshot. A shorter name is a turn's number."""
 
@@ -119,32 +123,31 @@ def children_table(status: str, state: State) -> list[list[str]]:
     return [[first, "Run", "Status", "Targets met", "Tests", "Lines", "Turns", "Cost"], *rows] if rows else []
 
 
-def to_apply(run: str, state: State) -> list[str]:
+def to_apply(run: str, state: State, where: Whereabouts) -> list[str]:
     """The runs whose change is kept in a snapshot, and is not in the workspace."""
-    is_published = state.published and state.published.form != "comment" and not state.work.folder.writes
-    is_out = state.work.on_copy and state.work.changed and not (state.applied or state.parent or is_published)
-    own = [run] if is_out and state.mode != "verify" else []
+    is_out = state.work.on_copy and where.missing and where.place != "published"
+    own = [run] if is_out and state.mode != "verify" and not state.parent else []
     others = (child for child in state.child_runs.children.values() if not child.merged and not child.conflicts)
     return own + [child.run for child in others if child.ended and child.ended.size and state.mode == "swarm"]
 
 
-def whereabouts(state: State) -> str:
-    """Whether the work is in the user's folder. It is empty where that says nothing."""
-    if not state.work.changed or state.mode == "verify" or state.parent or state.remote:
-        return ""
-    if state.published and state.work.in_folder.tree == state.work.start.tree and not state.work.folder.writes:
-        return ""
-    if state.applied:
-        return "the work was written to your folder"
-    if not state.work.folder.writes:
-        return "your folder is untouched, and the work is in the run's copy"
-    if state.work.in_folder.tree != state.work.start.tree:
-        return (
-            "your folder has part of the work" if state.holds_a_part else "your folder has another version of the work"
-        )
-    if isinstance(state.work.folder.writes[-1], Undone):
-        return "the work was undone, and is not in your folder"
-    return "the work is no longer in your folder"
+def title(state: State) -> str:
+    """What the run is for, by its protocol as it is now. That of a follow-up is the target that it added."""
+    return one_line(state.protocol.targets[-1 if state.follows else 0].text, 100).replace("`", "")
+
+
+def larger_budgets(state: State) -> dict[str, float]:
+    """For each budget that the run has used up, by its setting, one that is about twice as large."""
+    limits = state.limits
+    turns = max([state.progress.turns, *(one.ended.turns for one in state.child_runs.children.values() if one.ended)])
+    larger: dict[str, float] = {}
+    if turns >= limits.max_turns:
+        larger["max_turns"] = turns * 2
+    if state.time_left <= 0:
+        larger["max_time"] = max(limits.max_time * 2, math.ceil(state.clock.elapsed * 1.5))
+    if limits.max_cost and state.usage.cost >= limits.max_cost:
+        larger["max_cost"] = float(f"{state.usage.cost * 2:.2g}")
+    return larger
 
 
 def amendments(state: State) -> list[str]:
@@ -191,7 +194,7 @@ def suite_in_brief(state: State) -> str:
 
 def reason(status: str, state: State) -> str:
     if state.ended:
-        return state.ended.reason
+        return state.ended.reason.removesuffix(_STALE_REMARK)
     if status == "queued":
         return "It waits for a worker, or for its folder to be free."
     if status == "interrupted" and not state.has_agent:

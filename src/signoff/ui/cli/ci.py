@@ -59,7 +59,7 @@ def _review_on_github(prepare: Callable[[], "Job"]) -> int:
             log = run_with_progress(job, None, verbose=False, quiet=False)
             assert log.state.ended
             status = log.state.ended.status
-            print_summary(console(), log.run, status, log.state)
+            print_summary(console(), log.store, log.run, status, log.state)
     except Exception as error:  # noqa: BLE001 - its words, too, may hold a name from the change
         with github_actions.commands_stopped():
             code = report_error(error)

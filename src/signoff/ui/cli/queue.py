@@ -63,7 +63,7 @@ def wait(run: RunId = None, as_json: AsJson = False, verbose: Verbose = False, q
     reader.listeners.append(progress)
     with progress.shown(row.run, reader.state):
         status = _wait_for_end(store, row.run, reader.catch_up)
-    exit_with_result(row.run, status, reader.state, as_json=as_json, quiet=quiet)
+    exit_with_result(store, row.run, status, reader.state, as_json=as_json, quiet=quiet)
 
 
 def _wait_for_end(store: "Store", run: str, on_poll: Callable[[], object]) -> str:

@@ -68,13 +68,18 @@ def list_runs(as_json: AsJson = False) -> None:
 def show(run: RunId = None, as_json: AsJson = False) -> None:
     """Show a run's outcome and evidence. This exits 0 whatever the run's status."""
     from signoff.supervisor.reports import views
+    from signoff.supervisor.reports.whereabouts import locate
     from signoff.ui.cli.summary import print_summary
 
     store, row = find_run(run)
-    if as_json:
-        print_json(views.result(row.run, row.status, store.state(row.run)))
-    else:
-        print_summary(console(), row.run, row.status, store.state(row.run))
+    state = store.state(row.run)
+    if not as_json:
+        print_summary(console(), store, row.run, row.status, state)
+        return
+    result = views.result(row.run, row.status, state)
+    if state.mode != "verify" and locate(store, row, state).missing:
+        result["applied"] = False
+    print_json(result)
 
 
 def diff(
@@ -86,6 +91,7 @@ def diff(
     """Print a run's changes as a patch that `git apply` takes. An unfinished turn is not in it."""
     from signoff.supervisor.actions.folder import matching, require_a_match
     from signoff.supervisor.reports import views
+    from signoff.supervisor.reports.patch_base import base_caveat
 
     store, row = find_run(run)
     state, history = store.state(row.run), store.history(row)
@@ -97,14 +103,19 @@ def diff(
     old = views.checkpoint(state, history, row.run, old_name)
     if rejected := next((entry.candidate for entry in views.build_turns(state) if entry.number == turn), None):
         new = views.on_the_present_base(state, history, row.run, rejected)
+    changes = history.changes(old, new)
     paths = None
     if path:
-        changed = [change.path for change in history.changes(old, new)]
+        changed = [change.path for change in changes]
         require_a_match(row.run, path, [*changed, *state.work.touched])
         paths = list(matching(path).match_files(changed))
     patch = views.patch(state, history, old, new, *(["--stat"] if stat else ["-p", "--binary"]), paths=paths)
-    if not turn and (caveat := views.unsaved(state)):
-        console(stderr=True).print(styled((caveat, "yellow")))
+    caveats = [] if turn else [views.unsaved(state)]
+    if not stat:
+        shown = state.work.touched if paths is None else state.work.touched.intersection(paths)
+        caveats.append(base_caveat(state, [change for change in changes if change.path in shown]))
+    for caveat in filter(None, caveats):
+        console(stderr=True).print(styled((caveat, "yellow")), soft_wrap=True)
     if stat:  # git quotes the control characters of ASCII in a name, and no others
         patch = "\n".join(map(escaped, patch.decode(errors="backslashreplace").split("\n"))).encode()
     if not sys.stdout.isatty():

@@ -166,7 +166,7 @@ def run_or_queue(
         return
     log = run_with_progress(job, resume, approve=approve, verbose=verbose, quiet=quiet)
     assert log.state.ended
-    exit_with_result(log.run, log.state.ended.status, log.state, as_json=as_json, quiet=quiet)
+    exit_with_result(log.store, log.run, log.state.ended.status, log.state, as_json=as_json, quiet=quiet)
 
 
 def run_with_progress(

@@ -15,8 +15,10 @@ from signoff.core.changed_tests import ChangedTest
 from signoff.core.findings import TargetStatus
 from signoff.core.state import State
 from signoff.core.text import count, duration, one_line, some
+from signoff.store.log import Store
 from signoff.supervisor.reports import views
 from signoff.supervisor.reports.next_commands import next_commands
+from signoff.supervisor.reports.whereabouts import locate
 from signoff.ui.cli.console import console, print_json, styled
 
 _MARKS = {
@@ -39,7 +41,7 @@ def target_line(number: int, target: TargetStatus) -> Text:
     return styled(_MARKS[target.state], f" {number}. {one_line(target.text, 200)}")
 
 
-def exit_with_result(run: str, status: str, state: State, *, as_json: bool, quiet: bool) -> NoReturn:
+def exit_with_result(store: Store, run: str, status: str, state: State, *, as_json: bool, quiet: bool) -> NoReturn:
     """Print a run's result, and exit with the code of its status."""
     out = console(stderr=as_json)
     if as_json:
@@ -48,7 +50,7 @@ def exit_with_result(run: str, status: str, state: State, *, as_json: bool, quie
         _print_outcome(out, run, status, state)
     else:
         console(stderr=True).print()
-        print_summary(out, run, status, state)
+        print_summary(out, store, run, status, state)
     raise typer.Exit(views.EXIT_CODES.get(status, 1))
 
 
@@ -63,7 +65,8 @@ def _print_outcome(out: Console, run: str, status: str, state: State) -> None:
     )
 
 
-def print_summary(out: Console, run: str, status: str, state: State) -> None:
+def print_summary(out: Console, store: Store, run: str, status: str, state: State) -> None:
+    where = locate(store, store.find(run), state)
     _print_outcome(out, run, status, state)
     out.print()
     _print_changed_tests(out, state)
@@ -93,8 +96,8 @@ def print_summary(out: Console, run: str, status: str, state: State) -> None:
     if state.published:
         rows.append(("result", f"{state.published.form} {state.published.where}"))
     rows.append(("changed", some(state.work.changed, 12) or "nothing"))
-    if whereabouts := views.whereabouts(state):
-        rows.append(("files", whereabouts))
+    if where.words and (state.mode != "verify" or where.place != "in"):
+        rows.append(("files", where.words))
     rows += [("put back", line) for line in views.saved_files(run, state)]
     tokens = f"{usage.tokens:,} tokens"
     if state.has_agent:
@@ -105,7 +108,8 @@ def print_summary(out: Console, run: str, status: str, state: State) -> None:
             )
         )
     rows += [
-        ("next" if not position else "", command) for position, command in enumerate(next_commands(run, status, state))
+        ("next" if not position else "", command)
+        for position, command in enumerate(next_commands(run, status, state, where))
     ]
     for label, text in rows:
         out.print(styled((f"{label:<9} ", "dim"), text), soft_wrap=True)

@@ -52,7 +52,7 @@ def add_routes(app_state: AppState) -> None:
 
 
 def _report(store: Store, run: str) -> Iterable[bytes]:
-    return [_encoded(files.report(run, store.find(run).status, store.state(run)) + "\n")]
+    return [_encoded(files.report(store, run) + "\n")]
 
 
 def _patch(store: Store, run: str) -> Iterable[bytes]:
