@@ -40,11 +40,11 @@ def follow_the_run(rig, page):
 
 def review_the_run(rig, page):
     expect(region(page, "Targets")).to_contain_text("verified")
-    expect(region(page, "Changed files")).to_contain_text("slug.py")
+    expect(region(page, "The change")).to_contain_text("slug.py")
     expect(page.get_by_role("img", name="Passing tests went from 1 to 2 by turn 3")).to_be_visible()
     page.wait_for_function("window.did_handshake")
     page.locator("summary", has_text="Turn 2").press("Enter")
-    for words in (MARKUP, "DONE: yes", "under the original harness", "+    assert True"):
+    for words in (MARKUP, "DONE: yes", "under the original harness", "assert True"):
         expect(page.locator("details[open]")).to_contain_text(words)
     assert page.locator("img, b").count() == 0
     fill(page, "Search the log", "REFUSED")

@@ -15,7 +15,7 @@ from signoff.supervisor.prepare import Job
 def submit(job: Job, resume: str | None = None, *, approve: bool = False, keep_environment: bool = False) -> RunLog:
     """Put a new or a resumed run into the queue.
 
-    With `keep_environment`, a resumed run keeps what is known of the shell that it came from.
+    With `keep_environment`, a resumed run or a follow-up keeps what is known of the shell that the work came from.
     """
     store = Store(job.home)
     if resume and (row := store.find(resume)).is_live:
@@ -24,7 +24,8 @@ def submit(job: Job, resume: str | None = None, *, approve: bool = False, keep_e
         raise InputError("--hidden and --writable name folders of this machine, and any machine may take this run.")
     is_for_any_machine = store.is_shared and job.remote
     ours = Submission({}) if is_for_any_machine else Submission.of_shell(os.environ, job.redactor, is_secret)
-    earlier = submissions.of(store, resume) if resume and keep_environment else None
+    source = resume or job.follows
+    earlier = submissions.of(store, source) if source and keep_environment else None
     log = begin(store, job, resume, approve=approve)
     for warning in job.warnings:
         log.notice(warning)

@@ -14,6 +14,7 @@ from signoff.core.errors import InputError
 from signoff.core.events import Snapshot, Waiting
 from signoff.core.findings import Finding
 from signoff.core.journal import JournalEntry
+from signoff.core.limits import Limits
 from signoff.core.state import State
 from signoff.core.state.usage import Usage
 from signoff.core.text import duration, escaped, one_line, some
@@ -136,14 +137,14 @@ def title(state: State) -> str:
     return one_line(state.protocol.targets[-1 if state.follows else 0].text, 100).replace("`", "")
 
 
-def larger_budgets(state: State) -> dict[str, float]:
+def larger_budgets(state: State, limits: Limits | None = None) -> dict[str, float]:
     """For each budget that the run has used up, by its setting, one that is about twice as large."""
-    limits = state.limits
+    limits = limits or state.limits
     turns = max([state.progress.turns, *(one.ended.turns for one in state.child_runs.children.values() if one.ended)])
     larger: dict[str, float] = {}
     if turns >= limits.max_turns:
         larger["max_turns"] = turns * 2
-    if state.time_left <= 0:
+    if state.clock.elapsed >= limits.max_time:
         larger["max_time"] = max(limits.max_time * 2, math.ceil(state.clock.elapsed * 1.5))
     if limits.max_cost and state.usage.cost >= limits.max_cost:
         larger["max_cost"] = float(f"{state.usage.cost * 2:.2g}")
@@ -154,10 +155,13 @@ def amendments(state: State) -> list[str]:
     return [f"{one.by} {change}" for one in state.amendments for change in one.changes]
 
 
-def verify_command(state: State) -> str:
-    """The command that reviews what the folder now has of the work, by the run's own checks."""
+def verify_command(state: State, *, anywhere: bool = False) -> str:
+    """The command that reviews what the folder now has of the work, by the run's own checks.
+
+    With `anywhere`, it names the folder even if this process is in it.
+    """
     words = ["signoff", "verify", "--base", f"{state.commit[:12]}^" if state.commit else "HEAD"]
-    if Path.cwd() != Path(state.workspace):
+    if anywhere or Path.cwd() != Path(state.workspace):
         words += ["-C", state.workspace]
     for command in state.protocol.commands:
         words += ["--check", command]
@@ -167,15 +171,22 @@ def verify_command(state: State) -> str:
     return shlex.join(words)
 
 
-def saved_files(run: str, state: State) -> list[str]:
-    """For a run in place: what it has put back, and the command that brings the newest version of each back."""
-    lines = []
+def saved_versions(state: State) -> list[tuple[str, tuple[str, ...]]]:
+    """For a run in place: the snapshots with the newest version of what it has put back, each with its paths."""
+    found = []
     named = set[str]()
     for snapshot, paths in reversed(state.work.folder.saved.items()):
         if not named.issuperset(paths):
-            lines.append(f"{some(paths)} (`signoff undo {run} --to {snapshot[:10]}` brings that back)")
+            found.append((snapshot, paths))
             named.update(paths)
-    return lines[::-1]
+    return found[::-1]
+
+
+def saved_files(run: str, state: State) -> list[str]:
+    return [
+        f"{some(paths)} (`signoff undo {run} --to {snapshot[:10]}` brings that back)"
+        for snapshot, paths in saved_versions(state)
+    ]
 
 
 def suite_in_brief(state: State) -> str:

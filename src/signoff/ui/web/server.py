@@ -32,8 +32,9 @@ def serve(app_state: AppState, listener: socket.socket, announce: Callable[[str]
     token = load_token(app_state.home)
     outer = FastAPI(openapi_url=None)
     add_routes(app_state)
-    ui.add_css(Path(__file__).with_name("style.css").read_text(encoding="utf-8"), shared=True)
     ui.add_body_html(PAGE_SCRIPT, shared=True)
+    for sheet in ("style.css", "run/style.css"):
+        ui.add_css((Path(__file__).parent / sheet).read_text(encoding="utf-8"), shared=True)
     app.on_startup(lambda: announce(f"http://{HOST}:{listener.getsockname()[1]}{path}?token={token}"))
     ui.run_with(
         outer, title="Signoff", favicon=_ICON, dark=None, language="en-US", tailwind=False, reconnect_timeout=30,

@@ -6,11 +6,11 @@ from typing import Any
 from signoff.core.text import count, one_line, some
 from signoff.supervisor.reports import views
 from signoff.ui.web import widgets
-from signoff.ui.web.run.controls import Controls
+from signoff.ui.web.run.folder import FolderControls
 from signoff.ui.web.run.watch import Watch
 
 
-def children(watch: Watch, controls: Controls) -> widgets.Live[Any]:
+def children(watch: Watch, folder: FolderControls) -> widgets.Live[Any]:
     child_runs = watch.state.child_runs
 
     def read() -> tuple[list[dict[str, Any]], list[tuple[str, str, str]], bool]:
@@ -23,10 +23,10 @@ def children(watch: Watch, controls: Controls) -> widgets.Live[Any]:
             for task in child_runs.tasks
             if not child_runs.attempts(task.id)
         ]
-        return views.children(watch.status, watch.state), unstarted, watch.row.is_live
+        return views.children(watch.status, watch.state), unstarted, watch.offers.write
 
     def draw(data: tuple[list[dict[str, Any]], list[tuple[str, str, str]], bool]) -> None:
-        started, unstarted, is_live = data
+        started, unstarted, may_apply = data
         if not started and not unstarted:
             return
         with (
@@ -35,12 +35,15 @@ def children(watch: Watch, controls: Controls) -> widgets.Live[Any]:
         ):
             for child in started:
                 _draw_child(child, with_title=watch.state.mode == "swarm")
-                if child["size"] and not (
-                    is_live or child["adopted"] or child["conflicts"] or watch.state.mode == "compete"
+                if (
+                    may_apply
+                    and child["size"]
+                    and not (child["adopted"] or child["conflicts"] or watch.state.mode == "compete")
                 ):
                     with widgets.box("actions"):
                         widgets.button(
-                            f"Apply the change of {one_line(child['label'], 20)}", partial(controls.apply, child["run"])
+                            f"Apply the change of {one_line(child['label'], 20)}",
+                            partial(folder.apply_child, child["run"]),
                         )
             for title, status, why in unstarted:
                 with widgets.box("run"):

@@ -1,4 +1,4 @@
-"""What a person can do to a run from its page."""
+"""The buttons at the top of a run's page, and the dialogs that steer the run."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,19 +7,34 @@ from typing import Any
 
 from signoff.config.settings import Settings
 from signoff.core.errors import InputError, SignoffError
-from signoff.core.events import Undone
-from signoff.core.text import count, some
+from signoff.core.text import some
 from signoff.providers.system_prompts import Library
 from signoff.supervisor.actions import steering
-from signoff.supervisor.actions.apply import apply
 from signoff.supervisor.actions.submit import submit
-from signoff.supervisor.actions.undo import EditedSinceError, undo
 from signoff.supervisor.approve import approval
 from signoff.supervisor.prepare import prepare_again
 from signoff.supervisor.reports import views
 from signoff.ui.web import widgets
+from signoff.ui.web.labels import LABELS
 from signoff.ui.web.launch import Budgets
+from signoff.ui.web.run import landing
 from signoff.ui.web.run.watch import Watch
+
+
+def offered(
+    label: str,
+    action: Callable[[], object],
+    icon: str,
+    is_offered: Callable[[], bool],
+    is_primary: Callable[[], bool] = lambda: False,
+) -> widgets.Live[Any]:
+    """A button that is drawn by itself, so that a click is not lost when another one comes or goes."""
+
+    def draw(look: tuple[bool, bool]) -> None:
+        if look[0]:
+            widgets.button(label, action, "primary" if look[1] else "", icon)
+
+    return widgets.Live(lambda: (is_offered(), is_primary()), draw, "contents")
 
 
 class Controls:
@@ -28,64 +43,30 @@ class Controls:
         self._store = watch.store
 
     def draw(self) -> list[widgets.Live[Any]]:
-        """Each button is drawn by itself, so that a click is not lost when another one comes or goes."""
-
-        def button(
-            label: str, action: Callable[[], object], icon: str, look: Callable[[], str | None]
-        ) -> widgets.Live[Any]:
-            return widgets.Live(
-                look, lambda kind: kind is None or widgets.button(label, action, kind, icon), "contents"
-            )
-
         watch = self._watch
+        follow_up = partial(landing.follow_up, watch)
+        commit = partial(landing.commit_the_work, watch)
+        propose = partial(landing.open_a_pull_request, watch)
         with widgets.box("actions"):
             parts = [
-                button("Approve…", self._approve, "how_to_reg", lambda: "primary" if self._may_approve else None),
-                button("Resume…", self._resume, "play_arrow", self._look_of_resume),
-                button("Say…", self._say, "chat", lambda: "" if self._is_open else None),
-                button("System prompt…", self._choose_system, "tune", lambda: "" if self._is_open else None),
-                button("Stop", self._stop, "stop", lambda: "" if self._is_live else None),
-                widgets.Live(
-                    lambda: (self._is_live, watch.state.work.folder.writes[-1:]), self._draw_for_the_files, "contents"
+                offered("Approve…", self._approve, "how_to_reg", lambda: watch.offers.approve, lambda: True),
+                offered(
+                    "Resume…", self._resume, "play_arrow", lambda: watch.offers.resume, lambda: not watch.offers.approve
                 ),
+                offered("Say…", self._say, "chat", self._has_a_next_turn),
+                offered("System prompt…", self._choose_system, "tune", self._has_a_next_turn),
+                offered("Stop", self._stop, "stop", lambda: watch.row.is_live),
+                offered("Follow up…", follow_up, "add_comment", lambda: watch.offers.follow_up),
+                offered("Commit…", commit, "commit", lambda: watch.offers.commit, lambda: watch.status == "done"),
+                offered("Pull request…", propose, "call_merge", lambda: watch.offers.pull_request),
             ]
             widgets.link("Download the report", f"/run/{watch.run}/report.md", "button").props("download")
         return parts
 
-    @property
-    def _is_live(self) -> bool:
-        return self._watch.status in ("queued", "running")
-
-    @property
-    def _is_open(self) -> bool:
-        return self._watch.state.has_agent and self._watch.status != "done"
-
-    @property
-    def _may_go_on(self) -> bool:
-        return self._store.is_here(self._watch.row) or bool(self._watch.state.remote)
-
-    @property
-    def _may_approve(self) -> bool:
-        return views.awaits_approval(self._watch.state) and self._may_go_on
-
-    def _look_of_resume(self) -> str | None:
-        if not self._is_open or self._is_live or self._watch.state.parent or not self._may_go_on:
-            return None
-        return "" if self._may_approve else "primary"
-
-    def _draw_for_the_files(self, _: object) -> None:
-        watch, state = self._watch, self._watch.state
-        if self._is_live or not self._store.is_here(watch.row):
-            return
-        last = state.work.folder.writes[-1] if state.work.folder.writes else None
-        if isinstance(last, Undone) and state.work.folder.holds:
-            widgets.button("Take that back", partial(self.restore, last.before.id), icon="redo")
-        elif not state.work.changed or state.mode == "verify":
-            return
-        elif state.work.on_copy and state.work.in_folder.tree == state.work.start.tree:
-            widgets.button("Apply its change", partial(self.apply, watch.run), icon="merge")
-        else:
-            widgets.button("Undo the run", partial(self.restore, "start"), icon="undo")
+    def _has_a_next_turn(self) -> bool:
+        watch = self._watch
+        is_resumed_by_its_parent = bool(watch.state.parent) and watch.status != "done"
+        return watch.state.has_agent and (watch.row.is_live or watch.offers.resume or is_resumed_by_its_parent)
 
     async def _stop(self) -> None:
         if await asyncio.to_thread(steering.cancel, self._store, self._watch.row) == "running":
@@ -135,9 +116,10 @@ class Controls:
     def _go_on(self, label: str, terms: list[str], *, approve: bool) -> None:
         def queue(flags: dict[str, object]) -> None:
             job = prepare_again(self._store, self._store.find(self._watch.run), flags)
-            state = self._watch.state
-            if state.progress.turns >= job.settings.max_turns and self._watch.status == "exhausted":
-                raise InputError(f"The run has had {count(state.progress.turns, 'turn')}. Allow it more.")
+            # Another ending may need only a review, which takes no turn.
+            spent = views.larger_budgets(self._watch.state, job.settings.limits)
+            if spent and self._watch.status == "exhausted":
+                raise InputError(f"The run has used that up already. Raise “{LABELS[next(iter(spent))]}”.")
             submit(job, self._watch.run, approve=approve, keep_environment=True)
 
         async def go() -> None:
@@ -147,32 +129,11 @@ class Controls:
         with widgets.dialog(f"{label} this run") as sheet:
             for term in terms:
                 widgets.prose(term)
+            larger = views.larger_budgets(self._watch.state)
+            if larger:
+                widgets.text(
+                    f"Raised, since the run has used it up: {'; '.join(map(LABELS.__getitem__, larger))}.", "hint"
+                )
             with widgets.box("fields"):
-                budgets = Budgets(Settings(**self._watch.state.settings))
+                budgets = Budgets(Settings(**self._watch.state.settings | larger))
             widgets.choices(sheet, label, go)
-
-    async def apply(self, run: str) -> None:
-        if await widgets.confirm(
-            "Apply this change?", f"The change of run {run} is merged into the workspace.", "Apply"
-        ):
-            applied = await asyncio.to_thread(apply, self._store, run)
-            widgets.notify(
-                f"Applied: {some(applied.paths)}." if applied.paths else "The workspace already has that change."
-            )
-
-    async def restore(self, checkpoint: str) -> None:
-        moment = f"after turn {checkpoint}" if len(checkpoint) < 6 and checkpoint.isdecimal() else "then"
-        words = f"The files that this run changed become what they were {moment}. You can take that back."
-        if not await widgets.confirm("Restore the files?", words, "Restore"):
-            return
-        attempt = partial(undo, self._store, self._watch.run, checkpoint)
-        try:
-            result = await asyncio.to_thread(attempt, force=False)
-        except EditedSinceError as error:
-            if not await widgets.confirm(
-                "Revert your edits too?", f"You have since edited {some(error.paths, 20)}.", "Revert them"
-            ):
-                return
-            result = await asyncio.to_thread(attempt, force=True)
-        lacking = f" No snapshot holds {some([*result.left, *result.gone])}." if result.left or result.gone else ""
-        widgets.notify(f"Restored {count(len(result.restored), 'file')}, and removed {len(result.removed)}.{lacking}")

@@ -2,17 +2,20 @@
 
 import asyncio
 from functools import partial
+from typing import Any
 
 from nicegui import ui
 
-from signoff.core.events import Judged, PlanReviewed, Reviewed
+from signoff.core.errors import SignoffError
+from signoff.core.events import Judged, PlanReviewed, Reviewed, Snapshot
 from signoff.core.journal import JournalEntry
 from signoff.core.text import one_line
 from signoff.store import search
-from signoff.supervisor.reports import views
 from signoff.ui.web import widgets
-from signoff.ui.web.run.controls import Controls
-from signoff.ui.web.run.diff import draw_diff
+from signoff.ui.web.run.controls import offered
+from signoff.ui.web.run.file_list import FileList
+from signoff.ui.web.run.folder import FolderControls
+from signoff.ui.web.run.patches import Comparison
 from signoff.ui.web.run.standing import draw_findings
 from signoff.ui.web.run.watch import Watch
 
@@ -20,9 +23,10 @@ _PAGE = 8
 
 
 class Turns:
-    def __init__(self, watch: Watch, controls: Controls) -> None:
+    def __init__(self, watch: Watch, folder: FolderControls) -> None:
         self._watch = watch
-        self._controls = controls
+        self._folder = folder
+        self._restorers: list[widgets.Live[Any]] = []
         self._journal = watch.state.progress.journal
         self._first = max(0, len(self._journal) - _PAGE)
         self._drawn: dict[JournalEntry, ui.element] = {}
@@ -41,6 +45,9 @@ class Turns:
                 with self._list:
                     self._drawn[entry] = self._draw(entry)
                 self._drawn[entry].move(target_index=position)
+        self._restorers = [one for one in self._restorers if not one.element.is_deleted]
+        for restorer in self._restorers:
+            restorer.update()
         self._none.set_visibility(not wanted)
         self._earlier.set_visibility(self._first > 0)
 
@@ -80,16 +87,28 @@ class Turns:
                 widgets.text("Findings", tag="h3")
                 draw_findings(review.findings, with_detail=True)
             widgets.text("The change", tag="h3")
-        old = before.snapshot if before else watch.state.work.start
-        patch = await asyncio.to_thread(
-            lambda: views.patch(watch.state, watch.history, old, entry.candidate or entry.snapshot, "-p")
-        )
+        try:
+            await self._draw_change(entry, before.snapshot if before else watch.state.work.checkpoints[0], body)
+        except SignoffError as error:
+            with body:
+                widgets.text(f"It cannot be shown. {error}", "hint")
+
+    async def _draw_change(self, entry: JournalEntry, old: Snapshot, body: ui.element) -> None:
+        watch = self._watch
+        comparison = Comparison(watch.history, old, entry.candidate or entry.snapshot)
+        only = None if entry.candidate else set(watch.state.work.touched)
+        files = await asyncio.to_thread(comparison.files, only)
+        if body.is_deleted:
+            return
         with body:
-            draw_diff(patch.decode(errors="replace"))
-            if not watch.state.parent:
-                name = entry.candidate.id if entry.candidate else str(entry.number)
-                with widgets.box("actions"):
-                    widgets.button("Restore this turn", partial(self._controls.restore, name), icon="history")
+            if not files:
+                widgets.text("No file changed.", "hint")
+            file_list = FileList(comparison, files, {})
+            name = str(entry.number) if entry.number and not entry.candidate else comparison.new.id
+            restore = partial(self._folder.restore, name, f"after turn {entry.number}" if entry.number else "then")
+            with widgets.box("actions"):
+                self._restorers.append(offered("Restore this turn", restore, "history", lambda: watch.offers.restore))
+        await file_list.show_more()
 
 
 def _section(title: str, words: str) -> None:
