@@ -89,8 +89,8 @@ class LoggedRun:
                 differ_no_more=tuple(work.differing - differing),
             ),
             e.Reviewed(
-                **{"turn": number, "claimed": True, "signed_off": "unmet" not in states, "targets": targets}
-                | {"findings": (), "objections": ()}
+                **{"turn": number, "claimed": True, "targets": targets}
+                | {"findings": (), "objections": ("a target is unmet",) * ("unmet" in states)}
                 | review
             ),
         )

@@ -1,10 +1,16 @@
 """Reviewing and landing a result on its page. The runs are logged without an engine, so one server shows many."""
 
 import re
+from contextlib import contextmanager
+from functools import partial
 
+import httpx2 as httpx
+import pytest
 from browser import Server, download, fill, press, region, visit
 from logged_runs import LoggedRun, committed_project, git
 from playwright.sync_api import expect
+from rig import MEND
+from servers import gitea
 
 from signoff.core import events as e
 from signoff.core.changed_tests import ChangedTest
@@ -61,7 +67,9 @@ def file_named(page, path):
     return region(page, "The change").get_by_role("group", name=path, exact=True)
 
 
-def test_results_are_reviewed_and_landed_on_their_pages(rig):
+@contextmanager
+def pages_of_runs(rig):
+    """A page, and a function that opens a run in it."""
     server = Server(rig, "web", "-C", rig.project, "--no-worker")
     with visit(server) as page:
 
@@ -69,6 +77,11 @@ def test_results_are_reviewed_and_landed_on_their_pages(rig):
             page.goto(f"{server.base}/run/{run.id}")
             return run
 
+        yield page, show
+
+
+def test_results_are_reviewed_and_landed_on_their_pages(rig):
+    with pages_of_runs(rig) as (page, show):
         run = show(reviewed_run(rig, "calendar"))
         the_top_and_the_diff_say_what_to_look_at(page)
         the_page_follows_the_folder(page, run)
@@ -78,11 +91,55 @@ def test_results_are_reviewed_and_landed_on_their_pages(rig):
         a_stopped_run_takes_a_message_and_a_larger_budget(page, show(new_run(rig, "spent", settings={"max_turns": 1})))
         blocked = show(new_run(rig, "blocked", in_place=True))
         undone_work_cannot_be_approved(page, blocked)
-        what_is_too_large_is_left_out_and_said(page, show(new_run(rig, "large")))
-        a_review_offers_nothing(page, show(new_run(rig, "verified", mode="verify")))
-        work_on_a_branch_is_there(page, show(new_run(rig, "branched", branch=Branch(name="topic", commit="HEAD"))))
         page.get_by_role("link", name="Runs").click()
         the_board_begins_with_what_waits(page, blocked, run)
+    shown = rig.signoff("show", run.id).out
+    assert (", and not in your folder" in shown, "signoff undo" in shown) == (True, False)
+
+
+@pytest.mark.thorough
+def test_a_large_change_a_review_and_a_branch_read_truly(rig):
+    with pages_of_runs(rig) as (page, show):
+        large = show(large_run(rig))
+        what_is_too_large_is_left_out_and_said(page)
+        a_review_offers_nothing(page, show(new_run(rig, "verified", mode="verify")))
+        work_on_a_branch_is_there(page, show(new_run(rig, "branched", branch=Branch(name="topic", commit="HEAD"))))
+    patch = rig.signoff("diff", large.id, "--path", "leap.py")
+    assert (patch.out.startswith("diff --git"), "is not a commit" in patch.err) == (True, True)
+
+
+@pytest.mark.thorough
+def test_a_run_goes_from_its_page_through_a_follow_up_to_a_pull_request(rig):
+    (rig.root / "gitea").mkdir()
+    with gitea(rig.root / "gitea", ["owner"]) as (api, tokens):
+        ask = partial(httpx.request, headers={"Authorization": f"token {tokens['owner']}"}, trust_env=False, timeout=60)
+        url = ask("POST", f"{api}/user/repos", json={"name": "slug", "default_branch": "main"}).json()["clone_url"]
+        rig.commit()
+        rig.git("branch", "-M", "main")
+        rig.git("remote", "add", "origin", url.replace("//", f"//owner:{tokens['owner']}@"))
+        rig.git("push", "-q", "origin", "main")
+        rig.write({"mine.txt": "not pushed"})
+        rig.commit()
+        rig.agent(MEND, "echo Slugs. > README.md")
+        first = rig.run("--no-judge", judge=False).ended("done")["run"]
+        rig.env |= {"GH_TOKEN": tokens["owner"], "SIGNOFF_API_URL": api}
+        server = Server(rig)
+        with visit(server) as page:
+            page.goto(f"{server.base}/run/{first}")
+            press(page, "Follow up…")
+            fill(page, "What else should be true", "There is a README.")
+            fill(page, "Check", "test -s README.md")
+            press(page, "Start the follow-up")
+            expect(region(page, "Evidence")).to_contain_text("1 target passing")
+            for name in ("Pull request…", "Open it", "Push them too"):
+                press(page, name)
+            expect(page.get_by_role("dialog", name="The pull request is open")).to_contain_text("/pulls/1")
+            confirm(page, "Close")
+            expect(region(page, "Where the work is").get_by_role("link")).to_contain_text("/pulls/1")
+            expect(page.get_by_role("button", name="Pull request…")).to_have_count(0)
+            assert tokens["owner"] not in page.content()
+        files = ask("GET", f"{api}/repos/owner/slug/pulls/1/files").json()
+    assert {file["filename"] for file in files} == {"README.md", "mine.txt", "slug.py"}
 
 
 def the_top_and_the_diff_say_what_to_look_at(page):
@@ -204,13 +261,15 @@ def undone_work_cannot_be_approved(page, run):
     expect(approve).to_be_visible()
 
 
-def what_is_too_large_is_left_out_and_said(page, run):
+def large_run(rig):
+    root = committed_project(rig.root / "large", {"leap.py": OLD})
+    (root / "leap.py").write_text("not committed\n")
     files = {"a.png": b"\x89PNG\0" * 99, "b.json": "x" * 2**21, "c.txt": "line\n" * 5000, "d.js": "y" * 9000 + "\n"}
-    (run.root / "leap.py").write_text("not committed\n")
-    dirty = LoggedRun(run.store, run.root)
-    run.end("cancelled")
-    dirty.turn(files | {f"many/{number}": "" for number in range(40)} | {"leap.py": NEW}).end("stalled")
-    page.goto(page.url.replace(run.id, dirty.id))
+    files |= {f"many/{number}": "" for number in range(40)}
+    return LoggedRun(rig.store, root).turn(files | {"leap.py": NEW}).end("stalled")
+
+
+def what_is_too_large_is_left_out_and_said(page):
     expect(region(page, "The change")).to_contain_text("it starts from uncommitted versions of leap.py")
     expect(file_named(page, "a.png")).to_contain_text("This binary file is not shown.")
     expect(file_named(page, "b.json")).to_contain_text("This file has 2.0 MiB, and is not shown.")

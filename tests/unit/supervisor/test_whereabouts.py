@@ -5,7 +5,7 @@ import shutil
 import pytest
 from logged_runs import LoggedRun, committed_project, git
 
-from signoff.core.events import Published, TokensUsed
+from signoff.core.events import Published, TokensUsed, TurnStarted
 from signoff.core.origin import Branch
 from signoff.store.log import Store
 from signoff.supervisor.actions.apply import apply
@@ -112,6 +112,13 @@ def test_work_on_a_branch_follows_the_repository(start):
     assert run.where.words == "the work is not in your folder, nor on the branch topic any more"
 
 
+def test_a_run_that_was_cut_off_in_place_does_not_claim_an_unchanged_folder(start):
+    run = start(in_place=True)
+    run.record(TurnStarted(phase="build", number=1, prompt=""))
+    assert run.where.words == "the agent works in your folder itself"
+    assert (run.end("cancelled").where.place, run.where.can_be_undone) == ("unknown", True)
+
+
 def test_a_review_says_when_its_files_have_changed(start):
     run = start(mode="verify").turn({"a.txt": LAST}, ["verified"]).end("done")
     (run.root / "a.txt").write_text(LAST)
@@ -132,6 +139,10 @@ def test_a_patch_says_when_its_base_is_no_commit(start):
     git(clean.root, "add", "-A")
     git(clean.root, "commit", "-qm", "The work")
     assert caveat(clean) == caveat(dirty) == ""
+    for number in range(12):
+        (clean.root / "a.txt").write_text(f"{number}\n")
+        git(clean.root, "commit", "-qam", "Later work")
+    assert caveat(clean) == ""
     shutil.rmtree(clean.root / ".git")
     assert "not in a git repository" in caveat(clean)
 

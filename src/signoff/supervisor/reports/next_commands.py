@@ -15,7 +15,7 @@ def next_commands(run: str, status: str, state: State, where: Whereabouts) -> li
     if state.parent:
         return [f"signoff diff {run}", f"signoff apply {run}", f"signoff show {state.parent}"]
     look = [f"signoff diff {run}"] if state.work.changed else []
-    if where.written:
+    if where.can_be_undone:
         look.append(f"signoff undo {run}")
     if where.missing and not state.work.on_copy:
         look.append(f"signoff undo {run} --to end")

@@ -16,6 +16,7 @@ from signoff.workspace.repository import Repository
 FileState = Literal["in", "in, with edits", "out", "another version", "edited"]
 """`another version` is what a restored turn has left. In an `edited` file, later edits overlap the work."""
 Place = Literal["nothing", "in", "part", "another version", "edited", "out", "published", "unknown"]
+IN_THE_FOLDER = "the work is in your folder"
 _KNOWN_CHANGES: dict[tuple[str, str], list[Change]] = {}
 _MOST_KNOWN = 256
 
@@ -34,6 +35,12 @@ class Whereabouts:
     """The folder before the user's last undo or apply, as long as neither the run nor those files have moved on."""
     is_withdrawn: bool = False
     """The work that the run stopped with has since been taken out of the folder."""
+    has_stray_edits: bool = False
+    """A killed run may have edited the folder since its last checkpoint. An undo saves that first, and reverts it."""
+
+    @property
+    def can_be_undone(self) -> bool:
+        return bool(self.written) or self.has_stray_edits
 
     @property
     def missing(self) -> list[str]:
@@ -42,7 +49,12 @@ class Whereabouts:
 
 def locate(store: Store, row: RunRow, state: State) -> Whereabouts:
     """This reads the changed files in the user's folder. What cannot be read makes the place `unknown`."""
+    is_in_place = bool(state.work.checkpoints) and not state.work.on_copy and state.has_agent and store.is_here(row)
+    if is_in_place and row.status == "running":
+        return Whereabouts("in", "the agent works in your folder itself")
     if not state.work.changed and not state.work.folder.writes:
+        if is_in_place and state.turn and not state.turn.saved:
+            return Whereabouts("unknown", "an unfinished turn may have left edits in your folder", has_stray_edits=True)
         return Whereabouts("nothing")
     if state.remote:
         if published := _publication(state, None):
@@ -51,8 +63,6 @@ def locate(store: Store, row: RunRow, state: State) -> Whereabouts:
     if not store.is_here(row):
         return Whereabouts("unknown", f"the run's folder is on {row.machine}")
     root = Path(row.workspace)
-    if row.status == "running" and not state.work.on_copy and state.has_agent:
-        return Whereabouts("in", "the agent works in your folder itself")
     try:
         if not root.is_dir():
             return Whereabouts("unknown", f"the folder {escaped(str(root))} is gone")
@@ -129,7 +139,7 @@ def _words(state: State, place: Place, files: dict[str, FileState], published: s
     elif place == "edited":
         words = f"the work was written to your folder, and has since been edited in {some(edited)}"
     else:
-        words = "the work is in your folder" + (f", with other edits in {some(edited)}" if edited else "")
+        words = IN_THE_FOLDER + (f", with other edits in {some(edited)}" if edited else "")
     return f"{words}; it is also {published}" if published and place == "in" else words
 
 

@@ -48,7 +48,7 @@ class Controls:
         commit = partial(landing.commit_the_work, watch)
         propose = partial(landing.open_a_pull_request, watch)
         with widgets.box("actions"):
-            parts = [
+            return [
                 offered("Approve…", self._approve, "how_to_reg", lambda: watch.offers.approve, lambda: True),
                 offered(
                     "Resume…", self._resume, "play_arrow", lambda: watch.offers.resume, lambda: not watch.offers.approve
@@ -60,8 +60,7 @@ class Controls:
                 offered("Commit…", commit, "commit", lambda: watch.offers.commit, lambda: watch.status == "done"),
                 offered("Pull request…", propose, "call_merge", lambda: watch.offers.pull_request),
             ]
-            widgets.link("Download the report", f"/run/{watch.run}/report.md", "button").props("download")
-        return parts
+
 
     def _has_a_next_turn(self) -> bool:
         watch = self._watch

@@ -7,9 +7,9 @@ from typing import Any
 
 from nicegui import ui
 
-from signoff.core.text import count, duration, some
+from signoff.core.text import clip, count, duration, one_line, some
 from signoff.supervisor.reports import views
-from signoff.supervisor.reports.whereabouts import Whereabouts
+from signoff.supervisor.reports.whereabouts import IN_THE_FOLDER, Whereabouts
 from signoff.ui.web import widgets
 from signoff.ui.web.run.concerns import Concern, concerns
 from signoff.ui.web.run.controls import offered
@@ -46,6 +46,7 @@ def title(watch: Watch) -> widgets.Live[Any]:
                 widgets.link(f"Part of run {state.parent}", f"/run/{state.parent}")
             if state.follows:
                 widgets.link(f"Follows up run {state.follows}", f"/run/{state.follows}")
+            widgets.link("Download the report", f"/run/{watch.run}/report.md").props("download")
         widgets.text(words, tag="h1")
 
     return widgets.Live(
@@ -110,7 +111,11 @@ def _heartbeat(watch: Watch) -> str:
     if watch.status != "running":
         return ""
     alive = "Its process is alive." if watch.has_a_heartbeat else "Its process gives no sign of life."
-    return f"{alive} The last event was {duration(watch.quiet_for)} ago."
+    state = watch.state
+    spent = f"It has used {duration(state.clock.elapsed + watch.quiet_for)} of {duration(state.limits.max_time)}"
+    if state.usage.cost:
+        spent += f", and {views.cost(state.usage)}"
+    return f"{alive} The last event was {duration(watch.quiet_for)} ago. {spent}."
 
 
 def _draw_messages(messages: list[str]) -> None:
@@ -119,7 +124,7 @@ def _draw_messages(messages: list[str]) -> None:
     with widgets.box("stack tight", "section").props('aria-label="Waiting messages"'):
         widgets.text(f"Waiting for the agent: {count(len(messages), 'message')} of yours", tag="h2").classes("hint")
         for message in messages:
-            widgets.text(message, "prose quote")
+            widgets.text(clip(message, 1000), "prose quote")
 
 
 def _draw_proposals(patches: list[str]) -> None:
@@ -137,7 +142,7 @@ def _place(watch: Watch, folder: FolderControls) -> list[widgets.Live[Any]]:
             return
         brief, icon, tone = place_in_brief(state, where)
         _fact(icon, tone, brief)
-        if where.words and where.words.casefold() != f"the work is {brief}".casefold():
+        if where.words and where.words != IN_THE_FOLDER:
             widgets.text(f"{where.words[0].upper()}{where.words[1:]}.", "hint")
         if state.published and state.published.form == "pull request":
             draw_address(state.published.where)
@@ -233,4 +238,4 @@ def _draw_concern(concern: Concern, changed: list[str]) -> None:
             widgets.link(concern.label, f"#{anchor(concern.path)}", f"label {concern.tone}")
         else:
             widgets.text(concern.label, f"label {concern.tone}")
-        widgets.prose(concern.words)
+        widgets.prose(one_line(concern.words, 240))

@@ -30,6 +30,8 @@ def place_in_brief(state: State, where: Whereabouts) -> tuple[str, str, str]:
             return "In your folder, as reviewed", "folder", "action"
         return "Changed since the review", "edit", "warning"
     words, icon, tone = _PLACES.get(where.place, _PLACES["unknown"])
+    if where.place == "nothing" and not state.ended:
+        words = "No change is saved yet"
     is_signed_off = bool(state.ended and state.ended.status == "done")
     if where.place == "in" and not is_signed_off:
         return "In your folder, with no sign-off", icon, "warning"

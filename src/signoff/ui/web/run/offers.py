@@ -19,7 +19,7 @@ class Offers:
     approve: bool = False
     resume: bool = False
     write: bool = False
-    """The user's folder can be written for this run, as it must be for each of the next five."""
+    """The user's folder can be written for this run, as it must be to apply, undo, restore or commit."""
     apply: bool = False
     undo: bool = False
     take_back: bool = False
@@ -51,7 +51,7 @@ def offers(store: Store, row: RunRow, state: State, where: Whereabouts) -> Offer
         resume=resume,
         write=write,
         apply=write and (bool(where.missing) or where.place == "another version"),
-        undo=is_own and bool(where.written),
+        undo=is_own and where.can_be_undone,
         take_back=is_own and bool(where.take_back),
         restore=is_own,
         commit=is_own and has_git and not why_no_commit(row, state) and _awaits_a_commit(root, state, where),

@@ -35,10 +35,11 @@ def run_page(app_state: AppState, run: str) -> None:
         updates.append(change.update)
         with widgets.box("columns" if watch.state.has_agent else "stack"):
             with widgets.card("Turns", classes=of_an_agent):
+                updates += [part.update for part in standing.figures(watch)]
                 updates.append(Turns(watch, folder).update)
             with widgets.box("stack"):
                 with widgets.card("Progress", classes=of_an_agent):
-                    updates += [Chart(watch).update, *(part.update for part in standing.figures(watch))]
+                    updates.append(Chart(watch).update)
                 with widgets.card("Set-up"):
                     updates.append(standing.set_up(watch).update)
         with widgets.card("Log"):

@@ -20,7 +20,7 @@ _RED_FROM = 80
 
 def figures(watch: Watch) -> list[widgets.Live[Any]]:
     state = watch.state
-    with widgets.box("figures"):
+    with widgets.box("figures first"):
         spent = widgets.Live(lambda: _figures(watch), _draw_figures, "contents")
         context = widgets.Live(
             lambda: (state.conversation.context.tokens, state.conversation.context.window),
