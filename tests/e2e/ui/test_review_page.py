@@ -2,11 +2,10 @@
 
 import re
 from contextlib import contextmanager
-from functools import partial
 
 import httpx2 as httpx
 import pytest
-from browser import Server, download, fill, press, region, visit
+from browser import Server, assert_readable, download, fill, press, region, visit
 from logged_runs import LoggedRun, committed_project, git
 from playwright.sync_api import expect
 from rig import MEND
@@ -112,8 +111,10 @@ def test_a_large_change_a_review_and_a_branch_read_truly(rig):
 def test_a_run_goes_from_its_page_through_a_follow_up_to_a_pull_request(rig):
     (rig.root / "gitea").mkdir()
     with gitea(rig.root / "gitea", ["owner"]) as (api, tokens):
-        ask = partial(httpx.request, headers={"Authorization": f"token {tokens['owner']}"}, trust_env=False, timeout=60)
-        url = ask("POST", f"{api}/user/repos", json={"name": "slug", "default_branch": "main"}).json()["clone_url"]
+        url = httpx.post(
+            f"{api}/user/repos", json={"name": "slug", "default_branch": "main"},
+            headers={"Authorization": f"token {tokens['owner']}"}, trust_env=False, timeout=60,
+        ).json()["clone_url"]  # fmt: skip
         rig.commit()
         rig.git("branch", "-M", "main")
         rig.git("remote", "add", "origin", url.replace("//", f"//owner:{tokens['owner']}@"))
@@ -138,8 +139,8 @@ def test_a_run_goes_from_its_page_through_a_follow_up_to_a_pull_request(rig):
             expect(region(page, "Where the work is").get_by_role("link")).to_contain_text("/pulls/1")
             expect(page.get_by_role("button", name="Pull request…")).to_have_count(0)
             assert tokens["owner"] not in page.content()
-        files = ask("GET", f"{api}/repos/owner/slug/pulls/1/files").json()
-    assert {file["filename"] for file in files} == {"README.md", "mine.txt", "slug.py"}
+        rig.git("fetch", "-q", "origin", "refs/pull/1/head")
+    assert rig.git("diff", "--name-only", "origin/main", "FETCH_HEAD").split() == ["README.md", "mine.txt", "slug.py"]
 
 
 def the_top_and_the_diff_say_what_to_look_at(page):
@@ -154,6 +155,7 @@ def the_top_and_the_diff_say_what_to_look_at(page):
     expect(source).to_contain_text(MARKUP)
     assert page.locator("img, b").count() == 0
     expect(region(page, "The change")).not_to_contain_text("not a commit")
+    assert_readable(page, ".glance, .file")
     page.set_viewport_size({"width": 375, "height": 667})
     page.wait_for_function("document.documentElement.scrollWidth == 375")
     page.set_viewport_size({"width": 1280, "height": 720})

@@ -50,5 +50,7 @@ def _nearest_difference(root: Path, tip: str, changes: list[Change]) -> list[str
     if len(listed.splitlines()) < _COMMITS_COMPARED:
         return nearest
     # Further back, it is enough that each version was committed at some time.
-    versions = ask_repository(root, "log", "--format=", "--raw", "--no-abbrev", f"--max-count={_COMMITS_READ}", *history)
+    versions = ask_repository(
+        root, "log", "--format=", "--raw", "--no-abbrev", f"--max-count={_COMMITS_READ}", *history
+    )
     return [one.path for one in changes if one.path in nearest and one.old and one.old.id.encode() not in versions]

@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 
 from nicegui import ui
+from nicegui.elements.mixins.text_element import TextElement
 
 from signoff.core.errors import SignoffError
 from signoff.core.text import count, escaped
@@ -12,7 +13,7 @@ from signoff.ui.web import widgets
 from signoff.ui.web.run.concerns import marks
 from signoff.ui.web.run.file_list import FileList, anchor
 from signoff.ui.web.run.folder import FolderControls
-from signoff.ui.web.run.patches import ChangedFile, Comparison
+from signoff.ui.web.run.patches import ChangedFile, SnapshotPair
 from signoff.ui.web.run.watch import Watch
 
 _IN_WORDS = {
@@ -28,7 +29,7 @@ class ChangeCard:
         self._watch = watch
         self._folder = folder
         self._shown: object = None
-        self._ticks: list[widgets.Live[tuple[str, bool | None]]] = []
+        self._ticks: dict[str, tuple[TextElement, ui.checkbox]] = {}
         self._wishes: dict[str, bool] = {}
         """Whether each file is to be in the folder, where the user's tick differs from what is there."""
         with widgets.card("The change"):
@@ -37,8 +38,8 @@ class ChangeCard:
 
     def update(self) -> None:
         self._wishes = {path: wish for path, wish in self._wishes.items() if self._tick(path) is (not wish)}
-        for tick in self._ticks:
-            tick.update()
+        for path in self._ticks:
+            self._show_tick(path)
         self._bar.update()
 
     async def load(self) -> None:
@@ -53,19 +54,19 @@ class ChangeCard:
             return
         old, new, remarks = version
         try:
-            comparison = Comparison(await asyncio.to_thread(lambda: self._watch.history), old, new)
-            files = await asyncio.to_thread(comparison.files, set(work.changed))
+            versions = SnapshotPair(await asyncio.to_thread(lambda: self._watch.history), old, new)
+            files = await asyncio.to_thread(versions.files, set(work.changed))
             caveat = await asyncio.to_thread(base_caveat, state, [file.change for file in files])
-            self._ticks = []
+            self._ticks = {}
             with self._body.clear():
                 self._draw_summary(files, caveat)
-                file_list = FileList(comparison, files, remarks, self._add_tick)
+                file_list = FileList(versions, files, remarks, self._add_tick)
             await file_list.show_more()
         except SignoffError as error:
             self._say(f"The change cannot be shown. {error}")
 
     def _say(self, words: str) -> None:
-        self._ticks = []
+        self._ticks = {}
         with self._body.clear():
             widgets.text(words, "hint")
 
@@ -88,24 +89,23 @@ class ChangeCard:
         return True if path in where.written else None
 
     def _add_tick(self, path: str) -> None:
-        def read() -> tuple[str, bool | None]:
-            where = self._watch.where
-            is_news = where and where.place not in ("out", "published")
-            words = _IN_WORDS.get(where.files.get(path, ""), "") if where and is_news else ""
-            return words, self._wishes.get(path, self._tick(path))
-
         ui.link_target(anchor(path)).classes("absolute")
         words = widgets.text("", "hint")
         box = ui.checkbox("Keep", on_change=lambda event: self._wish(path, is_wanted=bool(event.value))).props("dense")
         box.props["aria-label"] = widgets.clean(f"Keep {escaped(path)}")
+        self._ticks[path] = (words, box)
+        self._show_tick(path)
 
-        def show(data: tuple[str, bool | None]) -> None:
-            """The box stays the same element, so that it keeps the keyboard's focus."""
-            words.set_text(data[0])
-            box.set_visibility(data[1] is not None)
-            box.set_value(bool(data[1]))
-
-        self._ticks.append(widgets.Live(read, show, "hidden"))
+    def _show_tick(self, path: str) -> None:
+        words, box = self._ticks[path]
+        where = self._watch.where
+        if where and where.place not in ("out", "published"):
+            words.set_text(_IN_WORDS.get(where.files.get(path, ""), ""))
+        else:
+            words.set_text("")  # it would be the same for every file
+        is_ticked = self._wishes.get(path, self._tick(path))
+        box.set_visibility(is_ticked is not None)
+        box.set_value(bool(is_ticked))
 
     def _wish(self, path: str, *, is_wanted: bool) -> None:
         self._wishes[path] = is_wanted

@@ -61,7 +61,6 @@ class Controls:
                 offered("Pull request…", propose, "call_merge", lambda: watch.offers.pull_request),
             ]
 
-
     def _has_a_next_turn(self) -> bool:
         watch = self._watch
         is_resumed_by_its_parent = bool(watch.state.parent) and watch.status != "done"

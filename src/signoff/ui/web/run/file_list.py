@@ -9,7 +9,7 @@ from signoff.core.text import count, digest, escaped
 from signoff.ui.web import widgets
 from signoff.ui.web.run.concerns import Concern
 from signoff.ui.web.run.diff import draw_excerpt
-from signoff.ui.web.run.patches import ChangedFile, Comparison
+from signoff.ui.web.run.patches import ChangedFile, SnapshotPair
 
 _PAGE = 40
 _OPEN_PER_FILE, _OPEN_PER_PAGE = 400, 1_500
@@ -23,13 +23,13 @@ def anchor(path: str) -> str:
 class FileList:
     def __init__(
         self,
-        comparison: Comparison,
+        versions: SnapshotPair,
         files: Sequence[ChangedFile],
         marks: Mapping[str, list[Concern]],
         draw_beside: Callable[[str], object] = lambda _: None,
     ) -> None:
         """`draw_beside` adds to the heading of a file. Nothing is shown before `show_more` is called."""
-        self._comparison = comparison
+        self._versions = versions
         self._marks = marks
         self._draw_beside = draw_beside
         self._waiting = sorted(files, key=lambda file: file.path not in marks)
@@ -44,7 +44,7 @@ class FileList:
         self._rest.set_visibility(bool(self._waiting))
         self._rest_in_words.set_text(f"Not shown: {count(len(self._waiting), 'more file')}.")
         with self._list:
-            views = [_FileView(self._comparison, one, self._marks.get(one.path, []), self._draw_beside) for one in page]
+            views = [_FileView(self._versions, one, self._marks.get(one.path, []), self._draw_beside) for one in page]
         room = _OPEN_PER_PAGE
         for file, view in zip(page, views, strict=True):
             size = file.added + file.removed
@@ -57,9 +57,9 @@ class FileList:
 
 class _FileView:
     def __init__(
-        self, comparison: Comparison, file: ChangedFile, marks: list[Concern], draw_beside: Callable[[str], object]
+        self, versions: SnapshotPair, file: ChangedFile, marks: list[Concern], draw_beside: Callable[[str], object]
     ) -> None:
-        self._comparison = comparison
+        self._versions = versions
         self._file = file
         self._marks = marks
         self._is_open = False
@@ -101,7 +101,7 @@ class _FileView:
         if self._is_read:
             return
         self._is_read = True
-        excerpt = await asyncio.to_thread(self._comparison.excerpt, self._file)
+        excerpt = await asyncio.to_thread(self._versions.excerpt, self._file)
         if not self._body.is_deleted:
             with self._body.clear():
                 draw_excerpt(excerpt, self._marks)

@@ -23,7 +23,7 @@ from signoff.ui.web.run.watch import Watch
 _HOW_IT_HOLDS = {
     "verified": "proved by a check",
     "judged": "only judged by a model",
-    "passing": "passing, with no proof of the work",
+    "passing": "passing, but not proved by this run",
     "unmet": "unmet",
 }
 _MOST_CONCERNS, _MOST_FOLDED = 5, 100
@@ -190,6 +190,8 @@ def _evidence(watch: Watch) -> tuple[dict[str, int], list[str]]:
     if not state.reviews.ruling and not (state.mode == "fix" and state.reviews.tidied):
         return {}, []
     lines = [f"Suite: {suite}"] if (suite := views.suite_in_brief(state)) else []
+    if state.follows:
+        lines.append(f"Run {state.follows} has its own evidence for the earlier targets.")
     if state.reviews.ruling and state.reviews.ruled_on != state.work.latest.tree:
         lines.insert(0, "This is about an earlier version of the work.")
     return dict(Counter(target.state for target in state.targets)), lines

@@ -50,7 +50,7 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SnapshotPair:
     history: History
     old: Snapshot
     new: Snapshot

@@ -15,7 +15,7 @@ from signoff.ui.web import widgets
 from signoff.ui.web.run.controls import offered
 from signoff.ui.web.run.file_list import FileList
 from signoff.ui.web.run.folder import FolderControls
-from signoff.ui.web.run.patches import Comparison
+from signoff.ui.web.run.patches import SnapshotPair
 from signoff.ui.web.run.standing import draw_findings
 from signoff.ui.web.run.watch import Watch
 
@@ -95,16 +95,16 @@ class Turns:
 
     async def _draw_change(self, entry: JournalEntry, old: Snapshot, body: ui.element) -> None:
         watch = self._watch
-        comparison = Comparison(watch.history, old, entry.candidate or entry.snapshot)
+        versions = SnapshotPair(watch.history, old, entry.candidate or entry.snapshot)
         only = None if entry.candidate else set(watch.state.work.touched)
-        files = await asyncio.to_thread(comparison.files, only)
+        files = await asyncio.to_thread(versions.files, only)
         if body.is_deleted:
             return
         with body:
             if not files:
                 widgets.text("No file changed.", "hint")
-            file_list = FileList(comparison, files, {})
-            name = str(entry.number) if entry.number and not entry.candidate else comparison.new.id
+            file_list = FileList(versions, files, {})
+            name = str(entry.number) if entry.number and not entry.candidate else versions.new.id
             restore = partial(self._folder.restore, name, f"after turn {entry.number}" if entry.number else "then")
             with widgets.box("actions"):
                 self._restorers.append(offered("Restore this turn", restore, "history", lambda: watch.offers.restore))

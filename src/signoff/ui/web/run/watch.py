@@ -19,7 +19,7 @@ _PHASES = {"examine": "Writing hidden tests", "research": "Researching", "plan":
 def next_look(began: float) -> float:
     """When to read the user's folder again. In a large project, that must not take up most of the time."""
     now = time.monotonic()
-    return now + max(1.5, 10 * (now - began))
+    return now + max(1.0, 4 * (now - began))
 
 
 class Watch:
