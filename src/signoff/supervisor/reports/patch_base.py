@@ -14,12 +14,9 @@ _PATHS_NAMED = 200
 def base_caveat(state: State, changes: list[Change]) -> str:
     """A warning for a patch of these changes, if it may not apply to a clean checkout. Otherwise it is empty."""
     root = Path(state.workspace)
-    if not changes or state.remote or not root.is_dir():
+    only_adds_files = not any(change.old for change in changes)
+    if only_adds_files or state.remote or not repository_path(root, "--git-dir"):
         return ""
-    if not repository_path(root, "--git-dir"):
-        return "The base of this patch is not a commit, since the folder is not in a git repository."
-    if not any(change.old for change in changes):
-        return ""  # it only adds files
     origin = state.branch or state.assignment
     tip = origin.commit if origin else "HEAD"
     differing = _nearest_difference(root, tip, changes)

@@ -145,8 +145,8 @@ def _words(state: State, place: Place, files: dict[str, FileState], published: s
 
 def _why_it_is_out(state: State) -> str:
     work = state.work
-    if state.branch and state.published:
-        return f"the work is not in your folder, nor on the branch {state.branch.name} any more"
+    if state.published and state.published.form == "branch":
+        return f"the work is not in your folder, nor on the branch {state.published.where} any more"
     if state.parent:
         return "the work is not in your folder"
     if work.in_folder.tree != work.start.tree:
