@@ -10,15 +10,24 @@ from rig import REPOSITORY
 PATIENCE = 90_000
 expect.set_options(timeout=PATIENCE)
 AXE = REPOSITORY / ".tools/axe/node_modules/axe-core/axe.min.js"
-# To axe, text in its background's very colour is only doubtful, since it may be hidden on purpose.
+# axe leaves text undecided where elements overlap, as under a toast, or where it has its background's very colour.
+# Such text is measured against the nearest solid background around it.
 POOR_CONTRAST = """async (selector) => {
+    const {Color, getContrast} = axe.commons.color;
+    const colour = (element, property) => new Color().parseString(getComputedStyle(element)[property]);
+    const behind = (element) => {
+        const own = colour(element, "backgroundColor");
+        return own.alpha === 1 ? own : behind(element.parentElement);
+    };
+    const isFaint = ({element}) => getContrast(behind(element), colour(element, "color")) < 4.5;
+    const nodes = (rules) => rules.flatMap((rule) => rule.nodes);
     const parts = [...document.querySelectorAll(selector)];
+    if (!parts.length) return [`Nothing matches ${selector}`];
     const faults = [];
-    for (const _ of parts.length ? ["the other theme", "this theme"] : []) {
+    for (const _ of ["the other theme", "this theme"]) {
         Quasar.Dark.toggle();
-        const {violations, incomplete} = await axe.run(parts, {runOnly: ["color-contrast"]});
-        const unseen = incomplete.flatMap((rule) => rule.nodes).filter(({any}) => any[0]?.data?.contrastRatio === 1);
-        for (const node of [...violations.flatMap((rule) => rule.nodes), ...unseen]) {
+        const {violations, incomplete} = await axe.run(parts, {runOnly: ["color-contrast"], elementRef: true});
+        for (const node of [...nodes(violations), ...nodes(incomplete).filter(isFaint)]) {
             faults.push(`${Quasar.Dark.isActive ? "dark" : "light"}: ${node.html} ${node.any[0].message}`);
         }
     }
@@ -95,6 +104,15 @@ def download(page, name):
     with page.expect_download() as started:
         page.get_by_role("link", name=name).click()
     return started.value.path().read_text()
+
+
+def keep_toasts(page):
+    """Until the page is left, no toast times out, so a slow machine cannot miss one."""
+    settle(page)
+    page.evaluate("""() => {
+        const create = Quasar.Notify.create;
+        Quasar.Notify.create = (options) => create({...options, timeout: 0});
+    }""")
 
 
 def assert_readable(page, selector):

@@ -4,7 +4,7 @@ import re
 import tomllib
 
 import pytest
-from browser import Server, assert_readable, fill, new_tab, press, region, settle, visit
+from browser import Server, assert_readable, fill, keep_toasts, new_tab, press, region, settle, visit
 from playwright.sync_api import expect
 from rig import YES, protocol
 
@@ -29,11 +29,6 @@ def choose(page, label, option):
     page.locator(".q-select").filter(has=field(page, label)).click()
     page.get_by_role("option", name=option).click()
     expect(page.get_by_role("listbox")).to_have_count(0)
-
-
-def reload(page):
-    settle(page)
-    page.reload()
 
 
 def users_settings(rig):
@@ -141,7 +136,9 @@ def one_save_takes_the_whole_page(rig, page):
     fill(page, "Turns", "9")
     fill(page, "Protected files", "../x")
     fill(page, ".opencodeignore", "data/")
-    reload(page)
+    settle(page)
+    page.reload()
+    keep_toasts(page)
     press(page, "Save settings")
     says(page, "“Protected files” ../x: write it from the top")
     assert_readable(page, ".toast")
