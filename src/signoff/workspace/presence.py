@@ -13,7 +13,8 @@ from signoff.workspace.git import Git, GitError
 from signoff.workspace.history import LARGEST_CONTENT, Blob, Change, History
 from signoff.workspace.scan import CLOCK_SLACK_NS
 
-Presence = Literal["in", "in, with edits", "out", "unclear"]
+Presence = Literal["in", "in, with edits", "out", "in conflict", "unclear"]
+"""In a conflict, other edits overlap the change, so that it could not be merged in."""
 _REMEMBERED = 20_000
 
 
@@ -42,7 +43,7 @@ def _content_id(file: Path, size: int, _stamp: object) -> str:
 
 
 def presence(history: History, root: Path, change: Change) -> Presence:
-    """Whether a file has a change. Where other edits overlap the change, that is unclear."""
+    """Whether a file has a change."""
     file = root / change.path
     found = blob_on_disk(file)
     if found == change.new:
@@ -50,12 +51,14 @@ def presence(history: History, root: Path, change: Change) -> Presence:
     if found == change.old:
         return "out"
     if not found:
-        return "unclear"
+        return "in conflict"
     if change.new and found.id == change.new.id:
         return "in"  # not every filesystem keeps a mode
     if change.old and found.id == change.old.id:
         return "out"
-    if not change.old or not change.new or found.mode == "120000" or file.stat().st_size > LARGEST_CONTENT:
+    if not change.old or not change.new or found.mode == "120000":
+        return "in conflict"
+    if file.stat().st_size > LARGEST_CONTENT:
         return "unclear"
     return _by_merging(history.git.folder, file, (change.old, change.new), found)
 
@@ -70,12 +73,15 @@ def _by_merging(store: Path, file: Path, change: tuple[Blob, Blob], _found: Blob
         old.write_bytes(git("cat-file", "blob", change[0].id))
         new.write_bytes(git("cat-file", "blob", change[1].id))
 
-        def stays(base: Path, other: Path) -> bool:
+        def merged(base: Path, other: Path) -> bytes | None:
             try:
-                return git("merge-file", "--stdout", str(present), str(base), str(other)) == content
+                return git("merge-file", "--stdout", str(present), str(base), str(other))
             except GitError:  # a conflict, or a binary file
-                return False
+                return None
 
-        if stays(old, new):
+        with_the_change = merged(old, new)
+        if with_the_change is None:
+            return "in conflict"
+        if with_the_change == content:
             return "in, with edits"
-        return "out" if stays(new, old) else "unclear"
+        return "out" if merged(new, old) == content else "unclear"

@@ -235,6 +235,9 @@ def a_restore_is_offered_only_while_it_can_work(page, run):
 def a_stopped_run_takes_a_message_and_a_larger_budget(page, run):
     run.turn({"leap.py": NEW}).end("exhausted", "Raise --max-turns.")
     expect(page.get_by_role("status").filter(has_text="Exhausted")).to_contain_text("Raise “Turns”.")
+    (run.root / "leap.py").write_text("mine\n")
+    expect(region(page, "Where the work is")).to_contain_text("conflicting edits in leap.py")
+    expect_buttons(page, "Resume…", "Say…", "System prompt…", "Follow up…")
     press(page, "Say…")
     fill(page, "Message", MARKUP)
     confirm(page, "Send")
@@ -253,7 +256,9 @@ def a_stopped_run_takes_a_message_and_a_larger_budget(page, run):
 
 def undone_work_cannot_be_approved(page, run):
     suspicion = Finding(kind="suspicion", source="scan", summary="It looks odd.", number=1)
-    run.turn({"leap.py": NEW}, findings=(suspicion,)).end("blocked")
+    run.turn({"leap.py": NEW, "test_leap.py": "assert True\n"}, findings=(suspicion,)).end("blocked")
+    for words in ("S1: It looks odd.", "The work touches test_leap.py", "Untested lines were not looked for."):
+        expect(region(page, "For your eye")).to_contain_text(words)
     approve = page.get_by_role("button", name="Approve…")
     expect(approve).to_be_visible()
     undo(run.store, run.id, "start", force=False)

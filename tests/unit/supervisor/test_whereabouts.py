@@ -66,10 +66,14 @@ def test_a_restore_cannot_be_taken_back_once_the_run_or_the_file_has_moved_on(st
     assert (run.where.place, run.where.take_back) == ("in", None)
 
 
-def test_picked_names_are_no_patterns(start):
+def test_work_on_a_copy_is_applied_file_by_file(start):
     run = two_turns(start()).end("unverified")
     assert (run.where.place, run.where.is_withdrawn) == ("out", False)
     assert views.to_apply(run.id, run.state, run.where) == [run.id]
+    (run.root / "a.txt").write_text(OLD.replace("old", "mine"))
+    assert (run.where.place, run.where.conflicts) == ("out", ("a.txt",))
+    (run.root / "a.txt").write_text(OLD + "mine\n")
+    assert run.where.conflicts == ()
     assert apply(run.store, run.id, paths=[ODD]).paths == [ODD]
     assert run.where.words == "your folder has part of the work: 1 of 3 files"
     apply(run.store, run.id)

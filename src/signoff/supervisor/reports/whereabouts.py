@@ -31,6 +31,8 @@ class Whereabouts:
     """What the folder has of each changed file. It is empty if the folder was not read."""
     written: frozenset[str] = frozenset()
     """The files in which the folder has work that Signoff has put there, and so can take out."""
+    conflicts: tuple[str, ...] = ()
+    """The files that lack the work, and have edits that keep it from being applied."""
     take_back: Snapshot | None = None
     """The folder before the user's last undo or apply, as long as neither the run nor those files have moved on."""
     is_withdrawn: bool = False
@@ -85,6 +87,8 @@ def _in_the_folder(state: State, history: History, root: Path) -> Whereabouts:
     # An earlier turn, or a child run, may have changed files that the last version leaves alone.
     ours = (work.touched | work.folder.written) - files.keys()
     others = [path for path, change in held.items() if path in ours and presence(history, root, change) != "out"]
+    unwritten = (change for change in changes if change.path in files and change.path not in held)
+    conflicts = tuple(one.path for one in unwritten if work.on_copy and presence(history, root, one) == "in conflict")
     place = _place(files, others)
     published = _publication(state, root)
     if place == "out" and published:
@@ -95,6 +99,7 @@ def _in_the_folder(state: State, history: History, root: Path) -> Whereabouts:
         _about_a_review(files) if state.mode == "verify" else _words(state, place, files, published),
         files,
         written=frozenset([*others, *(path for path in held if files.get(path, "out") != "out")]),
+        conflicts=conflicts,
         take_back=_take_back(state, history, root),
         is_withdrawn=was_taken_out and place in ("out", "part", "another version"),
     )

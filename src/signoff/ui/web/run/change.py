@@ -33,7 +33,8 @@ class ChangeCard:
         self._wishes: dict[str, bool] = {}
         """Whether each file is to be in the folder, where the user's tick differs from what is there."""
         with widgets.card("The change"):
-            self._body = widgets.box("stack")
+            with widgets.box("stack") as self._body:
+                widgets.text("Reading the change…", "hint")
             self._bar = widgets.Live(self._pending, self._draw_bar, "pending")
 
     def update(self) -> None:
@@ -82,7 +83,7 @@ class ChangeCard:
     def _tick(self, path: str) -> bool | None:
         """Whether the folder has the work on this file. It is None where a tick could change nothing."""
         where = self._watch.where
-        if not where or not self._watch.offers.restore or path not in where.files:
+        if not where or not self._watch.offers.restore or path not in where.files or path in where.conflicts:
             return None
         if where.files[path] in ("out", "another version"):
             return False
@@ -99,7 +100,9 @@ class ChangeCard:
     def _show_tick(self, path: str) -> None:
         words, box = self._ticks[path]
         where = self._watch.where
-        if where and where.place not in ("out", "published"):
+        if where and path in where.conflicts:
+            words.set_text("your folder has conflicting edits")
+        elif where and where.place not in ("out", "published"):
             words.set_text(_IN_WORDS.get(where.files.get(path, ""), ""))
         else:
             words.set_text("")  # it would be the same for every file

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
+from signoff.checks import file_kinds
 from signoff.core.events import Approved
 from signoff.core.findings import Finding
 from signoff.core.state import State
@@ -32,6 +34,7 @@ def concerns(state: State) -> list[Concern]:
         *(Concern("amended", "warning", line) for line in views.amendments(state)),
         *_restrictions(state),
         *_gaps_in_the_tests(state),
+        *_other_test_files(state),
     ]
     return sorted(found, key=lambda one: one.tone != "bad")
 
@@ -61,6 +64,18 @@ def _changed_tests(state: State) -> Iterator[Concern]:
         yield Concern(
             "changed test", "warning" if test.allowed_by else "bad", views.changed_test_in_brief(test), test.path
         )
+
+
+def _other_test_files(state: State) -> Iterator[Concern]:
+    """The review names only a test that expects something else. Any other edit to the tests is worth a look too."""
+    named = {test.path for test in views.changed_tests(state)}
+    if paths := [path for path in _test_files(tuple(state.work.changed)) if path not in named]:
+        yield Concern("test files", "quiet", f"The work touches {some(paths, 3)}", paths[0])
+
+
+@lru_cache(16)
+def _test_files(paths: tuple[str, ...]) -> list[str]:
+    return [path for path in paths if file_kinds.kind_of(path, added=False) in ("test", "support")]
 
 
 def _approval(approved: Approved) -> str:

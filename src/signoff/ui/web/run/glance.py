@@ -173,6 +173,9 @@ def _draw_caveats(watch: Watch, where: Whereabouts) -> None:
             widgets.text("The sign-off covered the whole change as the run left it, and not this.", "hint warning")
         widgets.text("To check what your folder has:", "hint")
         widgets.text(views.verify_command(state, anywhere=True), "command")
+    if where.conflicts:
+        conflicts = f"It cannot be applied whole, since your folder has conflicting edits in {some(where.conflicts)}."
+        widgets.text(conflicts, "hint warning")
     if where.is_withdrawn and views.awaits_approval(state):
         widgets.text("Apply its change before you approve it.", "hint warning")
     if other := watch.offers.other_run:

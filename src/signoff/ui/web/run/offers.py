@@ -50,7 +50,7 @@ def offers(store: Store, row: RunRow, state: State, where: Whereabouts) -> Offer
         approve=approve,
         resume=resume,
         write=write,
-        apply=write and (bool(where.missing) or where.place == "another version"),
+        apply=write and not where.conflicts and (bool(where.missing) or where.place == "another version"),
         undo=is_own and where.can_be_undone,
         take_back=is_own and bool(where.take_back),
         restore=is_own,
