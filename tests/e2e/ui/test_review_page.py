@@ -86,14 +86,23 @@ def test_results_are_reviewed_and_landed_on_their_pages(rig):
         the_page_follows_the_folder(page, run)
         a_part_is_kept_and_committed(page, run)
         a_follow_up_is_started(page, run)
-        a_restore_is_offered_only_while_it_can_work(page, show(new_run(rig, "restored", in_place=True)))
-        a_stopped_run_takes_a_message_and_a_larger_budget(page, show(new_run(rig, "spent", settings={"max_turns": 1})))
-        blocked = show(new_run(rig, "blocked", in_place=True))
-        undone_work_cannot_be_approved(page, blocked)
+        blocked = new_run(rig, "blocked", in_place=True).turn({"leap.py": NEW}).end("blocked")
         page.get_by_role("link", name="Runs").click()
         the_board_begins_with_what_waits(page, blocked, run)
     shown = rig.signoff("show", run.id).out
     assert (", and not in your folder" in shown, "signoff undo" in shown) == (True, False)
+
+
+@pytest.mark.thorough
+def test_a_page_is_readable_and_offers_only_what_can_work(rig):
+    with pages_of_runs(rig) as (page, show):
+        show(reviewed_run(rig, "calendar"))
+        expect(page.locator(".lines .removed").last).to_contain_text("assert leap(1900)")
+        expect(page.get_by_role("checkbox")).to_have_count(3)
+        assert_readable(page, ".glance, .file")
+        a_restore_is_offered_only_while_it_can_work(page, show(new_run(rig, "restored", in_place=True)))
+        a_stopped_run_takes_a_message_and_a_larger_budget(page, show(new_run(rig, "spent", settings={"max_turns": 1})))
+        undone_work_cannot_be_approved(page, show(new_run(rig, "blocked", in_place=True)))
 
 
 @pytest.mark.thorough
@@ -155,7 +164,6 @@ def the_top_and_the_diff_say_what_to_look_at(page):
     expect(source).to_contain_text(MARKUP)
     assert page.locator("img, b").count() == 0
     expect(region(page, "The change")).not_to_contain_text("not a commit")
-    assert_readable(page, ".glance, .file")
     page.set_viewport_size({"width": 375, "height": 667})
     page.wait_for_function("document.documentElement.scrollWidth == 375")
     page.set_viewport_size({"width": 1280, "height": 720})

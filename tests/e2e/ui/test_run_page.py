@@ -18,7 +18,14 @@ WAIT = "until test -e ../go; do sleep 0.1; done"
 
 def test_a_live_run_is_followed_and_reviewed(rig):
     gutted = put("tests/test_slug.py", TESTS.replace('slug("  Hello   World ") == "hello-world"', "True"))
-    rig.agent([Words("My plan.")], [WAIT], [gutted, Words(MARKUP)], f"{MEND}; {put('tests/test_slug.py', TESTS)}")
+
+    def wait_for_the_page(_):
+        """Codex hands a long command back after a few seconds, so it is given again."""
+        return Words("It all works now.") if (rig.root / "go").exists() else Command(WAIT)
+
+    rig.agent(
+        [Words("My plan.")], wait_for_the_page, [gutted, Words(MARKUP)], f"{MEND}; {put('tests/test_slug.py', TESTS)}"
+    )
     rig.protocol.write_text(protocol(PYTEST))
     rig.start("--plan-rounds", "1")
     with visit(Server(rig)) as page:
@@ -61,7 +68,7 @@ def review_the_run(rig, page):
 
 @pytest.mark.thorough
 def test_on_a_phone_a_run_is_steered_and_survives_a_killed_server(rig):
-    changed = TESTS + "# corrected\n"
+    changed = TESTS.replace('slug("Hello") == "hello"', 'slug("Hi") == "hi"')
 
     def agent(request):
         if request.results:
