@@ -18,7 +18,7 @@ from signoff.store import memory
 from signoff.supervisor.agent import Agent
 from signoff.supervisor.base_merge import merge_the_branch_in
 from signoff.supervisor.branches import start_from_the_commit
-from signoff.supervisor.followup import take_earlier_work
+from signoff.supervisor.followup import refuse_unsigned_earlier_work, take_earlier_work
 from signoff.supervisor.loop import run_loop
 from signoff.supervisor.model_events import record_model_event
 from signoff.supervisor.moves import RunMoves
@@ -33,6 +33,7 @@ async def open_for_an_agent(session: Session) -> Run:
     if job.branch:
         run = await session.open_run(partial(start_from_the_commit, session.log.run, job.root, job.branch))
     else:
+        refuse_unsigned_earlier_work(session.log.store, session.log.run)
         run = await session.open_run()
     take_earlier_work(run)
     merge_the_branch_in(run)

@@ -15,6 +15,7 @@ from signoff.core.text import some
 from signoff.store.log import RunRow, Store
 from signoff.supervisor.branches import checked_branch_settings, checked_out_in, tip_of
 from signoff.supervisor.prepare import Job, lost_address, prepare, settings_kept, with_whole_suite
+from signoff.supervisor.reports.whereabouts import Whereabouts, locate
 from signoff.supervisor.run import Run
 from signoff.workspace.merge import applied_work_that_remains, merge
 from signoff.workspace.workspace import usable_root
@@ -32,7 +33,7 @@ def lineage(store: Store, run: str) -> Lineage:
     return runs
 
 
-def why_no_followup(row: RunRow, state: State) -> str | None:
+def why_no_followup(row: RunRow, state: State, where: Whereabouts) -> str | None:
     """Why this run cannot be followed up, or None if it can."""
     if row.is_live:
         return f"Run {row.run} is still {row.status}. Send its agent a message."
@@ -42,16 +43,30 @@ def why_no_followup(row: RunRow, state: State) -> str | None:
         return f"Run {row.run} did not work on a protocol of yours in a folder of yours. Start a new run."
     if not state.work.checkpoints:
         return f"Run {row.run} ended before any work. Resume it."
-    if row.status != "done" and state.work.changed and state.work.in_folder.tree != state.work.start.tree:
-        # A new run would take that work for the original, and never review it.
-        return f"The work of run {row.run} is in your folder, and is not signed off. Send it a message, and resume it."
+    if _has_unsigned_work(row, state, where):
+        return f"Your folder has work of run {row.run} that is not signed off. Undo it, or resume that run."
     return None
+
+
+def _has_unsigned_work(row: RunRow, state: State, where: Whereabouts) -> bool:
+    """A new run would take such work for the original, and never review it."""
+    is_the_last_version = state.work.in_folder.tree == state.work.latest.tree or state.holds_a_part
+    is_signed_off = row.status == "done" and is_the_last_version and where.place != "another version"
+    return bool(where.written) and not is_signed_off
+
+
+def refuse_unsigned_earlier_work(store: Store, run: str) -> None:
+    """Raise InputError if the user has since taken such work of a run that this one follows up."""
+    for earlier, state in lineage(store, run)[:-1]:
+        row = store.find(earlier)
+        if _has_unsigned_work(row, state, locate(store, row, state)):
+            raise InputError(f"Your folder has work of run {earlier} that is not signed off. Undo that run first.")
 
 
 def prepare_followup(store: Store, row: RunRow, text: str, checks: Sequence[str], flags: Mapping[str, Any]) -> Job:
     """The job keeps the earlier run's settings, but for new flags, and has its budgets anew."""
     state = store.state(row.run)
-    if why := why_no_followup(row, state):
+    if why := why_no_followup(row, state, locate(store, row, state)):
         raise InputError(why)
     if not text.strip():
         raise InputError("The follow-up is empty. Say what else should be true.")
@@ -85,8 +100,10 @@ def with_more_targets(state: State, request: Protocol) -> Protocol:
 
 def _branch_to_go_on_with(state: State, root: Path) -> Branch | None:
     """Work on a branch goes on there, unless the user has checked the branch out in this folder."""
-    if not state.branch or checked_out_in(root, state.branch.name) == root:
+    if not state.branch or (place := checked_out_in(root, state.branch.name)) == root:
         return None
+    if place:
+        raise InputError(f"The branch {state.branch.name} is checked out in {place}. Start a run there, or leave it.")
     tip = tip_of(root, state.branch.name)
     if state.commit and tip:
         return Branch(name=state.branch.name, commit=tip, exists=True)
@@ -101,18 +118,15 @@ def take_earlier_work(run: Run) -> None:
     Where they have some of it, the user has chosen that part, and it counts as the original.
     """
     state, history = run.state, run.workspace.history
-    if not state.follows or state.assignment or state.turn or state.progress.turns or state.work.differing:
+    has_begun = state.turn or state.progress.turns or state.work.differing
+    if not state.follows or state.assignment or has_begun:
         return
-    earlier = run.log.store.state(state.follows).work
-    present = state.work.latest
-    if (
-        applied_work_that_remains(history, run.log.run, earlier.start, earlier.latest, present).tree
-        != earlier.start.tree
-    ):
-        was_written = earlier.in_folder.tree != earlier.start.tree
-        if was_written or (state.branch and state.branch.exists):
-            return
-    merged = merge(history, earlier.start, earlier.latest, present)
+    earlier = run.log.store.state(state.follows)
+    start, end, present = earlier.work.start, earlier.work.latest, state.work.latest
+    was_handed_over = earlier.commit or earlier.work.in_folder.tree != start.tree
+    if was_handed_over and applied_work_that_remains(history, run.log.run, start, end, present).tree != start.tree:
+        return
+    merged = merge(history, start, end, present)
     if merged.conflicts:
         raise InputError(
             f"The work of run {state.follows} conflicts with your later changes in {some(merged.conflicts, 20)}."

@@ -13,13 +13,14 @@ from signoff.core.state import State
 from signoff.core.text import count, one_line, some
 from signoff.store.log import RunLog, RunRow, Store
 from signoff.supervisor.followup import Lineage, lineage
+from signoff.supervisor.landing import caveats, in_git_lfs
 from signoff.supervisor.lifecycle import held_for
 from signoff.supervisor.reports.commit_message import commit_message, defuse_references, subject
 from signoff.supervisor.reports.files import write_reports
 from signoff.supervisor.reports.pull_request_text import evidence_sections, section
 from signoff.workflows.deliver.messages import MARK
 from signoff.workflows.deliver.selection import our_comments
-from signoff.workflows.proposed_work import ProposedWork, caveats, commits_of_others, is_signed_off, work_to_propose
+from signoff.workflows.proposed_work import ProposedWork, commits_of_others, is_signed_off, work_to_propose
 from signoff.workflows.trackers import connect
 from signoff.workflows.trackers.base import PullRequest, Tracker
 from signoff.workflows.trackers.remotes import GitRemote, remotes_of
@@ -49,7 +50,7 @@ class Proposal:
 
 
 class UnpushedCommitsError(InputError):
-    """The pull request would hold other commits of the user's. `with_unpushed` allows that."""
+    """The pull request would hold other commits or edits of the user's. `with_unpushed` allows that."""
 
 
 def why_no_pull_request(row: RunRow, state: State) -> str | None:
@@ -95,7 +96,7 @@ def propose(
     with held_for(store, root, row.run, on_a_branch=bool(state.branch)):
         log = store.open(row.run, secrets_of(root, token))
         runs = lineage(store, row.run)
-        if not remote or not token:
+        if not remote or not token or _large_files(Repository(root), runs):
             return _unsent(log, Repository(root), runs, remote or next(iter(remotes), None), api_url)
         tracker = connect(api_url, remote.repository, token, tell)
         url, config = tracker.git_access()
@@ -105,6 +106,10 @@ def propose(
             log.record(published)
             write_reports(store, row.run, store.home.run_folder(row.run))
     return proposal
+
+
+def _large_files(repository: Repository, runs: Lineage) -> list[str]:
+    return in_git_lfs(repository, {path for _, state in runs for path in state.work.changed})
 
 
 def _unsent(log: RunLog, repository: Repository, runs: Lineage, remote: GitRemote | None, api_url: str) -> Proposal:
@@ -117,7 +122,9 @@ def _unsent(log: RunLog, repository: Repository, runs: Lineage, remote: GitRemot
     else:
         command = shlex.join(["git", "push", remote.name, f"{work.commit[:12]}:refs/heads/{branch}"])
         why = "GH_TOKEN is not set."
-        if not remote.is_served_by(api_url):
+        if large := _large_files(repository, runs):
+            why = f"Signoff cannot upload what Git LFS holds, and your own push can: {some(large)}."
+        elif not remote.is_served_by(api_url):
             why = (
                 f"GH_TOKEN is sent only to {api_url}, and your remote is on {remote.host}. To use a token for that "
                 f"server, set api_url or pass --api-url: {remote.site}/api/v1 for Gitea, or {remote.site}/api/v3 for "
@@ -125,6 +132,8 @@ def _unsent(log: RunLog, repository: Repository, runs: Lineage, remote: GitRemot
             )
         if others := commits_of_others(repository, runs, work, f"--remotes={remote.name}"):
             why += f" A push would take {count(len(others), 'other commit')} of yours along: {some(others, 5)}."
+        if work.with_users_edits:
+            why += f" A push would take your own uncommitted edits along, in {some(work.with_users_edits, 5)}."
     title, body = _text(log, runs, work.commit, caveat)
     return Proposal("not sent", None, title, body, branch, work.commit, caveat, why, command)
 
@@ -152,6 +161,11 @@ class _Sender:
             raise UnpushedCommitsError(
                 f"The pull request would also hold {count(len(others), 'commit')} that {base} on the server lacks: "
                 f"{some(others, 5)}. Push your commits first, name another --base, or pass --with-unpushed."
+            )
+        if work.with_users_edits and not with_unpushed:
+            raise UnpushedCommitsError(
+                f"The pull request would also hold your own uncommitted edits to {some(work.with_users_edits, 5)}. "
+                "Take them out first, or pass --with-unpushed."
             )
         commit = self._on_top_of(tip, earlier, work) if tip else work.commit
         if commit != tip:

@@ -148,3 +148,61 @@ def test_a_new_session_gets_an_earlier_message_as_a_record_and_not_as_an_order(r
     assert ["has sent you this" in prompt for prompt in rig.prompts] == [False, True, False, False]
     assert "no new request" in rig.prompts[-1]
     assert "Add a line to the changelog." in rig.prompts[-1]
+
+
+def test_no_follow_up_builds_on_work_in_the_folder_that_was_not_signed_off(rig):
+    rig.agent([put("slug.py", "pass\n"), Words("BLOCKED: which?")], [Words("BLOCKED: and then?")], MEND)
+    first = run_with_no_judge(rig).ended("blocked")["run"]
+    second = rig.signoff("followup", first, *HAS_A_DOCSTRING).ended("blocked")["run"]
+    rig.signoff("apply", first)
+    assert "not signed off" in rig.signoff("resume", second, "--json").ended("failed")["reason"]
+    rig.signoff("resume", first, "--json").ended("done", turns=2)
+    rig.signoff("undo", first, "--to", "1")
+    assert "not signed off" in rig.signoff("followup", first, *HAS_A_DOCSTRING).err
+
+
+@pytest.mark.thorough
+@pytest.mark.usefixtures("repository")
+def test_a_commit_says_what_it_holds_beside_the_work_and_what_it_lacks(rig):
+    rig.write({"helper.py": "", "README.md": "old\nA draft.\n"})
+    rig.agent(f"{MEND}; echo more >> README.md")
+    run = run_with_no_judge(rig).ended("done")["run"]
+    hook = rig.project / ".git/hooks/pre-commit"
+    hook.write_text("#!/bin/sh\necho '# formatted' >> slug.py; git add slug.py\n")
+    hook.chmod(0o755)
+    said = " ".join(rig.signoff("commit", run).out.split())
+    assert "when the checks ran: slug.py" in said
+    assert "your own earlier edits to README.md" in said
+    assert "1 other file that this lacks" in " ".join(rig.git("log", "-1", "--format=%B").split())
+    assert rig.git("status", "--short") == "?? helper.py\n"
+
+
+@pytest.mark.thorough
+@pytest.mark.usefixtures("repository")
+def test_a_pull_request_proposes_the_work_as_it_is_now(rig):
+    def proposed(run):
+        return rig.signoff("pr", run, "--json").json["commit"]
+
+    rig.agent([put("slug.py", "pass\n"), Words("BLOCKED: which?")], MEND, f"{MEND}; touch dump.txt kept.txt", DOCSTRING)
+    run = run_with_no_judge(rig).ended("blocked")["run"]
+    rig.signoff("apply", run)
+    rig.signoff("commit", run)
+    rig.signoff("resume", run, "--json").ended("done")
+    assert rig.git("show", f"{proposed(run)}:slug.py") == MENDED
+    rig.git("checkout", "HEAD^", "--", "slug.py")
+    assert "nothing to propose" in rig.signoff("pr", run).err
+
+    rig.git("commit", "-qm", "Back")
+    run = run_with_no_judge(rig, "--branch", "b").ended("done")["run"]
+    rig.git("checkout", "-q", "b")
+    rig.git("rm", "-q", "dump.txt")
+    rig.git("commit", "-q", "--amend", "--no-edit")
+    assert files_of(rig, proposed(run)) == ["kept.txt", "slug.py"]
+    assert rig.signoff("followup", run, *HAS_A_DOCSTRING).ended("done")["changed"] == ["slug.py"]
+
+
+@pytest.mark.usefixtures("with_suite")
+def test_deleting_a_test_that_failed_before_is_not_signed_off_where_it_is_in_no_check(rig):
+    rig.agent(f"{MEND}; sed -i '/^def test_extra/,$d' tests/test_slug.py")
+    result = run_with_no_judge(rig, "--max-turns", "1").ended("exhausted")
+    assert any("no longer run" in finding["summary"] for finding in result["findings"])

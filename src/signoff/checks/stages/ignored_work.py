@@ -29,7 +29,7 @@ async def run_without_ignored_changes(context: ReviewContext, ignored_files: Ign
 
 
 def _leaves_as_a_commit(context: ReviewContext) -> bool:
-    return bool(context.state.assignment or context.state.remote)
+    return bool(context.state.assignment or context.state.remote or context.state.branch)
 
 
 def _in_submodules(context: ReviewContext) -> list[str]:

@@ -42,7 +42,7 @@ async def run_whole_suite(context: ReviewContext, checks: CheckResults, *, is_re
     if broken or (baseline.passed and not result.passed):
         return SuiteResult(own, [_refusal(result, baseline, broken, with_originals=result is not own)])
     if own.cases:
-        return SuiteResult(own)
+        return SuiteResult(own, _silenced_failures(context, own, baseline))
     return SuiteResult(own, await _with_original_build_files(context, baseline))
 
 
@@ -59,6 +59,18 @@ async def _worst_result(
             own.command, split.tests_and_support, why="the whole suite, with the original tests"
         )
     return result, [case for case in missing(baseline.passes, result.passes) if not context.harness.may_go(case)]
+
+
+def _silenced_failures(context: ReviewContext, own: CommandResult, baseline: CommandResult) -> list[Finding]:
+    """A test that failed before the work may go on failing. It may not be deleted or skipped."""
+    if not any(context.harness.split().tests.values()):
+        return []
+    failed = [case for case in baseline.failures if case.name]
+    gone = [case.id for case in missing(failed, [*own.passes, *own.failures]) if not context.harness.may_go(case)]
+    if not gone:
+        return []
+    summary = f"tests that failed before the work no longer run in `{own.command}`: {some(gone)}"
+    return [Finding(kind="suspicion", source="suite", summary=summary, key=digest(gone))]
 
 
 async def _with_original_build_files(context: ReviewContext, baseline: CommandResult) -> list[Finding]:

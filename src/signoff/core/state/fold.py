@@ -148,6 +148,7 @@ def _checkpointed(event: e.Checkpointed, state: State) -> None:
     state.consent.accepted |= dict.fromkeys(work.user_edits.get(len(work.checkpoints) - 1, ()), event.snapshot)
     if has_moved:
         state.reviews.files_have_changed()
+        state.commit = ""
     if not turn or not turn.ending or turn.saved:
         return
     turn.saved = True
@@ -330,6 +331,12 @@ def _cloned(event: e.Cloned, state: State) -> None:
 def _published(event: e.Published, state: State) -> None:
     state.published = event
     state.commit = event.commit or state.commit
+
+
+@_apply.register
+def _written_to_the_folder(event: e.Applied | e.Undone, state: State) -> None:
+    if event.paths and not state.branch and state.work.in_folder.tree != state.work.start.tree:
+        state.commit = ""  # that holds another version than the folder now has
 
 
 @_apply.register

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +12,12 @@ from signoff.core.state import State
 from signoff.core.text import clip, some
 from signoff.store.log import RunRow, Store
 from signoff.supervisor.actions.folder import folder_of
-from signoff.supervisor.followup import Lineage, lineage
+from signoff.supervisor.followup import lineage
+from signoff.supervisor.landing import caveats, head_or_empty, uncommitted_work
 from signoff.supervisor.reports.commit_message import commit_message
-from signoff.workspace.commits import commit_of, uncommitted
+from signoff.workspace.commits import commit_of
 from signoff.workspace.git import ask_repository, join_paths, repository_path, split_paths
-from signoff.workspace.history import History
+from signoff.workspace.repository import Repository
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Commit:
     id: str
     paths: list[str]
     caveat: str
-    """Why the evidence does not hold for just this commit, if it does not."""
+    """Why the evidence does not hold for just this commit, or what else the commit holds."""
 
 
 def why_no_commit(row: RunRow, state: State) -> str | None:
@@ -50,56 +50,30 @@ def commit(store: Store, row: RunRow, message: str | None = None) -> Commit:
     if message is not None and not message.strip():
         raise InputError("The message is empty.")
     with folder_of(store, row.run) as (log, folder):
-        root, history = folder.root, folder.history
+        root = folder.root
         if not repository_path(root, "--git-dir"):
             raise InputError(f"{root} is not in a git repository.")
-        waiting = uncommitted(root)
-        runs = uncommitted_runs(store, row.run, history, waiting)
-        paths = sorted({path for _, state in runs for path in files_in_folder(state, history)} & waiting)
-        if not paths:
+        repository = Repository(root)
+        work = uncommitted_work(log, repository)
+        if not work.paths:
             raise InputError(
                 f"There is nothing to commit: the files of run {row.run} are as your last commit has them."
             )
-        checked = log.state.work.latest
-        differing = {change.path for change in history.changes(checked, folder.snapshot())}
-        caveat = _caveat(differing & {*paths, *log.state.work.changed})
-        text = message or commit_message(runs, signed_off=row.status == "done", caveat=caveat)
-        _commit_only(root, paths, secrets_of(root, None).text(text))
+        blobs = folder.history.blobs(folder.snapshot())
+        tree = repository.tree(
+            folder.history, {path: blobs.get(path) for path in work.paths}, head_or_empty(repository)
+        )
+        runs = lineage(store, row.run)
+        text = message or commit_message(
+            work.runs, signed_off=row.status == "done", caveat=caveats(log, repository, runs, tree)
+        )
+        _commit_only(root, work.paths, secrets_of(root, None).text(text))
         made = commit_of(root, "HEAD")
         log.record(Published(form="commit", where=made, commit=made))
-    return Commit(made, paths, caveat)
-
-
-def uncommitted_runs(store: Store, run: str, history: History, waiting: set[str]) -> Lineage:
-    """The run, after those that it follows up and whose work still waits for a commit."""
-    *before, last = lineage(store, run)
-    runs = [last]
-    for earlier, state in reversed(before):
-        if state.commit or waiting.isdisjoint(files_in_folder(state, history)) or _was_committed(state, history):
-            break
-        runs.insert(0, (earlier, state))
-    return runs
-
-
-def _was_committed(state: State, history: History) -> bool:
-    """Whether the user has committed the run's work by hand."""
-    changes = history.changes(state.work.start, state.work.in_folder)
-    root = Path(state.workspace)
-    return all(
-        ask_repository(root, "rev-parse", "-q", "--verify", f"HEAD:./{change.path}").decode().strip()
-        == (change.new.id if change.new else "")
-        for change in changes
-    )
-
-
-def files_in_folder(state: State, history: History) -> set[str]:
-    return {change.path for change in history.changes(state.work.start, state.work.in_folder)} & state.work.touched
-
-
-def _caveat(differing: Collection[str]) -> str:
-    if not differing:
-        return ""
-    return f"These files are not as they were when the checks ran: {some(sorted(differing), 20)}."
+        caveat = caveats(log, repository, runs, made)  # a hook may have changed the files
+    if work.with_users_edits:
+        caveat += f" The commit also holds your own earlier edits to {some(work.with_users_edits, 20)}."
+    return Commit(made, work.paths, caveat.strip())
 
 
 def _commit_only(root: Path, paths: list[str], message: str) -> None:
@@ -114,6 +88,7 @@ def _commit_only(root: Path, paths: list[str], message: str) -> None:
         if new:
             _git(root, new, "rm", "--cached", "--quiet", "--force")
         raise
+    _git(root, paths, "reset", "--quiet")  # or the index would undo what a formatter's hook has put into the commit
 
 
 def _git(root: Path, paths: list[str], *arguments: str) -> None:

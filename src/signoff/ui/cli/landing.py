@@ -111,7 +111,7 @@ def pr(
         typer.Option(metavar="BRANCH", help="Where it should go. The default is your branch, if the server has it."),
     ] = None,
     with_unpushed: Annotated[
-        bool, typer.Option("--with-unpushed", help="Also push your own commits that the work is built on.")
+        bool, typer.Option("--with-unpushed", help="Also push your own commits and edits that the work is built on.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:

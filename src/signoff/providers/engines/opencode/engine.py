@@ -31,6 +31,8 @@ _MAY_BE_A_KEY = re.compile(r"\w+_(?:KEY|TOKEN|PAT|BEDROCK|KEY_ID)")
 _DATABASE_RACE = re.compile(r"Failed query|database is locked")
 """Several that start at once, as in a swarm, each try to create or upgrade their one database."""
 
+_TRIES_WHILE_STARTING = 15
+
 
 class _DatabaseRaceError(EngineError):
     """opencode lost the race for its database, and may start the next time."""
@@ -196,7 +198,11 @@ class Opencode(Engine):
     ) -> Any:
         assert self._http
         try:
-            response = await self._http.request(method, path, json=body, params=query, timeout=seconds)
+            for _ in range(_TRIES_WHILE_STARTING):
+                response = await self._http.request(method, path, json=body, params=query, timeout=seconds)
+                if (method, response.status_code) != ("GET", 503):  # version 2 says so until its plugins are active
+                    break
+                await asyncio.sleep(1)
             if response.is_error:
                 raise EngineError(
                     f"opencode answered {path} with {response.status_code}: {one_line(response.text, 500)}"

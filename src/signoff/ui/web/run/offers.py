@@ -59,7 +59,7 @@ def offers(store: Store, row: RunRow, state: State, where: Whereabouts) -> Offer
         and has_git
         and not is_proposed
         and not why_no_pull_request(row, state),
-        follow_up=not why_no_followup(row, state),
+        follow_up=not why_no_followup(row, state, where),
         other_run=other_run,
     )
 
