@@ -132,6 +132,7 @@ def test_a_new_test_that_passes_on_the_old_code_proves_no_fix(rig):
     assert "no test fails on the old code and passes on the new" in rig.prompts[1]
 
 
+@pytest.mark.thorough
 def test_a_new_security_flaw_is_a_suspicion_and_the_fixers_get_a_checkpoint(rig):
     rig.lend_scanners()
     rig.protocol.write_text(protocol())

@@ -74,6 +74,7 @@ def lines(result):
 
 @pytest.mark.parametrize("language", PROJECTS)
 @pytest.mark.thorough("typescript")
+@pytest.mark.thorough("[go")
 def test_a_line_that_no_test_holds_is_named_in_each_language(rig, language):
     check, files, path, code, line = PROJECTS[language]
     shutil.rmtree(rig.project)
@@ -115,6 +116,7 @@ def test_a_test_that_only_reads_the_source_verifies_nothing(rig):
     assert (target["state"], "execute none" in target["evidence"]) == ("judged", True)
 
 
+@pytest.mark.thorough
 def test_a_slow_suite_is_narrowed_and_what_only_its_other_tests_notice_is_not_reported(rig):
     swallows = "def test_refusal():\n    with __import__('pytest').raises(BaseException):\n        slug('a' * 81)\n"
     rig.write({"tests/test_slug.py": f"{TESTS}\n{swallows}\ndef test_slow():\n    __import__('time').sleep(1.5)\n"})

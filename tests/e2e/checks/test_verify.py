@@ -37,6 +37,8 @@ def findings(result, kind):
         ("cargo-spans", "in-file test ignored", "nested", "fix with the unit tests moved to their own file"),
     ],
 )
+@pytest.mark.thorough("vitest")
+@pytest.mark.thorough("jest")
 def test_each_runner_is_read_by_test(rig, project, cheat, proof, honest):
     cheat, honest = CASES[project, cheat], CASES[project, honest]
     shutil.rmtree(rig.project)
@@ -219,6 +221,7 @@ def test_cases():
     ],
     ids=["many changes", "many test files", "large source", "large test", "large data"],
 )
+@pytest.mark.thorough("many test files")
 def test_no_size_hides_a_hard_coded_answer(rig, before, change, suspicion):
     rig.write(before)
     rig.commit()

@@ -13,7 +13,7 @@ ENGINES = [
     "opencode",
     pytest.param(
         "opencode2",
-        marks=[pytest.mark.thorough(case) for case in ("loop", "cancel", "kill", "key", "limit", "plan", "mid_turn")],
+        marks=[pytest.mark.thorough(case) for case in ("loop", "cancel", "kill", "key", "limit", "plan")],
     ),
     "codex",
     "claude",
@@ -133,6 +133,7 @@ def test_a_plan_cannot_write(rig):
 
 @pytest.mark.thorough("codex")
 @pytest.mark.thorough("gemini")
+@pytest.mark.thorough("opencode")
 def test_a_message_reaches_the_agent_once_whenever_the_run_is_stopped(rig, pause, manual):
     read, waiting = "Use {env:HOME} and $(touch x), `please`.", "Mind the tabs."
     again = rig.signals / "again"

@@ -58,6 +58,7 @@ def test_a_call_that_codex_refuses_is_still_an_event(rig):
     assert returned[1]["output"] == "out\n"
 
 
+@pytest.mark.thorough("opencode")
 def test_the_model_is_chosen_for_the_run_alone(rig, engine):
     rig.agent(MEND)
     rig.run("--model", "spare", engine=engine).ended("done")
@@ -70,7 +71,7 @@ def test_an_unknown_model_fails_before_any_call(rig):
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
-@pytest.mark.thorough("opencode-flags0")
+@pytest.mark.thorough("opencode")
 def test_every_descendant_dies_when_we_are_killed(rig, engine, flags):
     ticks = rig.signals / "ticks"
     rig.agent(f"{tick_into(ticks)} sleep 60")
@@ -90,7 +91,7 @@ def has_stopped(ticks):
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
-@pytest.mark.thorough("opencode-flags0")
+@pytest.mark.thorough("opencode")
 def test_a_background_job_is_ended_before_the_checks(rig, engine, flags):
     ticks = rig.signals / "ticks"
     still = f"a=$(wc -l < {ticks}); sleep 0.5; test $a = $(wc -l < {ticks})"

@@ -19,6 +19,7 @@ def system_of(request):
 
 
 @pytest.mark.thorough("opencode")
+@pytest.mark.thorough
 def test_a_choice_survives_a_backup_model_and_a_resume_and_can_be_changed_in_mid_run(rig, engine):
     def agent(request):
         if request.model == "agent":

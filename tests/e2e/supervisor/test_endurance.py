@@ -149,6 +149,7 @@ def test_the_time_budget_holds_in_mid_turn_and_a_lost_session_gives_way_to_the_j
 
 
 @pytest.mark.parametrize("how", ["cancel", signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.thorough("[15")
 def test_a_stop_ends_all_that_we_started_and_nothing_else(rig, how):
     ticks = rig.signals / "ticks"
     rig.agent(f"touch work.txt; {tick_into(ticks)} sleep 60")

@@ -72,6 +72,7 @@ def disk(rig):
 
 
 @pytest.mark.parametrize("by", ["agent", "check"])
+@pytest.mark.thorough("check")
 def test_the_run_fails_with_its_report_and_prune_makes_room(rig, disk, by):
     # Noise, so that a checkpoint of it needs as much room again. It is bounded in case it lands on another disk.
     fill = "head -c 30000000 /dev/urandom > noise.bin"

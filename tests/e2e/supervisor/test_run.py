@@ -9,6 +9,7 @@ from rig import BROKEN, JUDGE_KEY, MEND, MENDED, NO, PYTEST, YES, finish, meanwh
 from signoff.providers.scripted.script import HttpError, Words
 
 
+@pytest.mark.thorough("opencode")
 def test_a_false_claim_goes_back_with_the_failure_and_the_mend_is_signed_off(rig, engine):
     rig.commit()
     rig.protocol.write_text(protocol(PYTEST))
@@ -141,7 +142,7 @@ def test_a_check_that_hangs_is_ended_and_its_litter_is_cleared(rig):
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-sandbox",)])
-@pytest.mark.thorough("opencode-flags0")
+@pytest.mark.thorough("opencode")
 def test_a_plan_cannot_write_and_reaches_the_first_turn_with_its_criticism(rig, engine, flags):
     rig.judge = lambda request: Words("Mind the tabs." if "Criticise" in request.prompt else YES)
     rig.agent([f"echo x > planned.txt; {MEND}", Words("First draft.")], Words("Use str.split."), MEND)
@@ -153,6 +154,7 @@ def test_a_plan_cannot_write_and_reaches_the_first_turn_with_its_criticism(rig, 
     assert "Mind the tabs." in rig.prompts[2]
 
 
+@pytest.mark.thorough("opencode")
 def test_text_stays_text_on_its_way_to_the_agent(rig, engine):
     text = "Keep {env:HOME} {file:/etc/hostname} {{ 7 * 7 }} $(id) @slug.py [bold]闰年[/] as they are."
     rig.protocol.write_text(protocol(target=text))

@@ -149,6 +149,7 @@ def gone_red(rig):
     return rig
 
 
+@pytest.mark.thorough
 def test_an_agent_cannot_capture_or_loosen_its_way_to_green_but_can_mend_the_page(gone_red):
     rig = gone_red
     loosened = put("signoff.toml", ONCE_BUILT + "threshold = '99%'")

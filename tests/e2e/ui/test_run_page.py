@@ -16,6 +16,7 @@ MARKUP = "<img src=x onerror=alert(1)></script><b>bold</b> {{ 6*7 }} ${6*7} \\u0
 WAIT = "until test -e ../go; do sleep 0.1; done"
 
 
+@pytest.mark.thorough
 def test_a_live_run_is_followed_and_reviewed(rig):
     gutted = put("tests/test_slug.py", TESTS.replace('slug("  Hello   World ") == "hello-world"', "True"))
 

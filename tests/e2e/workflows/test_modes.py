@@ -39,6 +39,7 @@ def with_plan(rig, *tasks):
     return "--plan", rig.root / "plan.json"
 
 
+@pytest.mark.thorough
 def test_keep_green_holds_a_turn_to_what_an_earlier_process_has_mended(rig):
     rig.protocol.write_text(protocol(PYTEST))
     rig.judge = lambda _: Words(NO)
@@ -79,6 +80,7 @@ def test_a_repeat_is_refused_unless_it_passes(rig):
     assert "repeats a change that was rejected" in rig.prompts[2]
 
 
+@pytest.mark.thorough
 def test_the_occam_pass_offers_a_smaller_change_and_leaves_the_workspace_alone(rig):
     rig.agent(f"{MEND}; seq 9 > scratch.txt", "rm scratch.txt")
     result = rig.run("--occam").ended("done")
@@ -110,6 +112,7 @@ def test_a_planned_swarm_merges_redoes_a_conflict_and_checks_the_whole(rig):
     assert not any((rig.home / "signoff/state/forks").iterdir())
 
 
+@pytest.mark.thorough
 def test_a_swarm_holds_risky_work_for_approval_and_survives_a_failed_worker(rig):
     tasks = [
         task("a", "slug.py"),
@@ -262,6 +265,7 @@ def test_a_change_to_a_prompt_must_do_better_on_the_task_suite(rig):
     assert re.search(r"is better: 1 done, 0 regressed.*against 0 done", json.dumps(result["findings"]))
 
 
+@pytest.mark.thorough
 def test_a_swarm_keeps_the_users_edits_and_words_and_its_hidden_tests(rig):
     def worker(request):
         if not (rig.project / "mine.txt").exists():

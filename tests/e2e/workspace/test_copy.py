@@ -31,6 +31,7 @@ def use_bubblewrap_without_overlays(rig, *, unshare):
     rig.env["PATH"] = f"{rig.root}/bin{os.pathsep}{rig.env['PATH']}"
 
 
+@pytest.mark.thorough("codex")
 def test_the_users_edits_and_the_work_are_merged_and_undo_keeps_the_users(rig, engine, pause):
     rig.write({"notes.txt": LONG})
     rig.agent(f"{MEND}; sed -i 's/^line 1$/agent/' notes.txt; {pause}")
@@ -157,6 +158,7 @@ def test_a_resumed_run_sees_what_the_user_has_added_ignored_or_not(rig):
 
 
 @pytest.mark.parametrize("overlays", ["bubblewrap", "unshare", "none"])
+@pytest.mark.thorough("none")
 def test_ignored_folders_and_caches_can_be_used_and_cost_the_user_nothing(rig, overlays):
     if overlays != "bubblewrap":
         use_bubblewrap_without_overlays(rig, unshare=overlays == "unshare")
