@@ -11,6 +11,7 @@ from signoff.supervisor.followup import Lineage, lineage
 from signoff.supervisor.prepare import PROTOCOL_FILE
 from signoff.workspace.commits import commit_of, committed, uncommitted
 from signoff.workspace.history import Blob, Edits, History
+from signoff.workspace.presence import presence
 from signoff.workspace.repository import Repository
 
 _SUBMODULE = "160000"
@@ -40,8 +41,10 @@ def uncommitted_work(log: RunLog, repository: Repository) -> UncommittedWork:
         runs.insert(0, (run, state))
     originals: dict[str, Blob | None] = {}
     for _, state in reversed(runs):
-        changes = history.changes(state.work.start, state.work.in_folder)
-        originals |= {change.path: change.old for change in changes if change.path in state.work.touched}
+        for change in history.changes(state.work.start, state.work.in_folder):
+            # The user may have taken the work out of a file by hand, and edited it for another reason.
+            if change.path in state.work.touched and presence(history, repository.root, change) != "out":
+                originals[change.path] = change.old
     submodules = _submodules(repository, head)
     if inside := [path for path in originals if path.startswith(submodules)]:
         raise InputError(f"A commit cannot carry changes inside a submodule: {some(inside)}. Commit the work by hand.")

@@ -60,6 +60,7 @@ def test_a_follow_up_keeps_the_targets_and_a_commit_holds_what_was_kept_of_both_
     assert rig.git("status", "--short") == "M  README.md\n?? a.txt\n"
     message = rig.git("log", "-1", "--format=%an%n%B")
     assert message.startswith("A User\n`slug` copes with extra spaces\n")
+    assert "- verified: `slug` copes" in message, "the first run verified it, and this commit holds that work"
     assert message.endswith(f"Signoff-Run: {first}\nSignoff-Run: {second['run']}\nHooked: yes\n\n")
     assert "nothing to commit" in rig.signoff("commit", second["run"]).err
 
@@ -165,16 +166,20 @@ def test_no_follow_up_builds_on_work_in_the_folder_that_was_not_signed_off(rig):
 @pytest.mark.usefixtures("repository")
 def test_a_commit_says_what_it_holds_beside_the_work_and_what_it_lacks(rig):
     rig.write({"helper.py": "", "README.md": "old\nA draft.\n"})
-    rig.agent(f"{MEND}; echo more >> README.md")
+    rig.agent(f"{MEND}; echo more >> README.md; echo more >> .gitignore")
     run = run_with_no_judge(rig).ended("done")["run"]
+    rig.git("checkout", ".gitignore")
+    rig.write({".gitignore": f"mine\n{rig.read('.gitignore')}"})
     hook = rig.project / ".git/hooks/pre-commit"
     hook.write_text("#!/bin/sh\necho '# formatted' >> slug.py; git add slug.py\n")
     hook.chmod(0o755)
     said = " ".join(rig.signoff("commit", run).out.split())
-    assert "when the checks ran: slug.py" in said
+    assert "when the checks ran: .gitignore, slug.py" in said
     assert "your own earlier edits to README.md" in said
     assert "1 other file that this lacks" in " ".join(rig.git("log", "-1", "--format=%B").split())
-    assert rig.git("status", "--short") == "?? helper.py\n"
+    assert rig.git("status", "--short") == " M .gitignore\n?? helper.py\n"
+    rig.git("reset", "-q", "--hard", "HEAD^")
+    assert "in commit" not in rig.signoff("show", run).out
 
 
 @pytest.mark.thorough

@@ -215,6 +215,9 @@ def a_follow_up_is_started(page, run):
     press(page, "Start the follow-up")
     expect(page.get_by_text("The follow-up is empty.")).to_be_visible()
     fill(page, "What else should be true", "Negative years work.")
+    page.wait_for_timeout(500)
+    page.keyboard.press("Escape")  # it must not close a dialog that holds typing
+    page.wait_for_timeout(500)
     page.get_by_role("button", name="Start the follow-up").dblclick(delay=80)
     expect(page.get_by_role("link", name=f"Follows up run {run.id}")).to_be_visible()
     expect(page.get_by_role("heading", level=1)).to_have_text("Negative years work.")
@@ -273,7 +276,12 @@ def undone_work_cannot_be_approved(page, run):
     expect(region(page, "Where the work is")).to_contain_text("Apply its change before you approve it.")
     expect(approve).to_have_count(0)
     confirm(page, "Apply its change", "Apply")
-    expect(approve).to_be_visible()
+    approve.click()
+    expect(page.get_by_role("dialog")).to_contain_text("It looks odd.")
+    undo(run.store, run.id, "start", force=False)
+    press(page, "Approve")
+    expect(page.get_by_text("nothing was approved")).to_be_visible()
+    confirm(page, "Cancel")
 
 
 def large_run(rig):

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from signoff.core.findings import TargetStatus
 from signoff.core.state import State
 from signoff.core.text import count, harmless, one_line
 from signoff.supervisor.reports import views
@@ -30,7 +31,7 @@ def commit_message(runs: Sequence[tuple[str, State]], *, signed_off: bool, cavea
     verdict = "Signoff ran the checks and signed this off." if signed_off else "Signoff did not sign this off."
     targets = [
         _item(f"{target.state}: {target.text} ({defuse_references(one_line(target.evidence, 300))})")
-        for target in state.targets
+        for target in (_with_its_best_evidence(target, runs) for target in state.targets)
     ]
     facts = [f"Suite: {suite}"] if (suite := views.suite_in_brief(state)) else []
     for _, one in runs:
@@ -46,6 +47,14 @@ def commit_message(runs: Sequence[tuple[str, State]], *, signed_off: bool, cavea
         "\n".join(f"Signoff-Run: {run}" for run, _ in runs),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _with_its_best_evidence(target: TargetStatus, runs: Sequence[tuple[str, State]]) -> TargetStatus:
+    """A follow-up only shows that a target still holds. The run that met it may have verified it."""
+    earlier = (one for _, state in runs[:-1] for one in state.targets if one.text == target.text)
+    if target.state in ("judged", "passing"):
+        return next((one for one in earlier if one.state == "verified"), target)
+    return target
 
 
 def _item(text: str) -> str:

@@ -145,7 +145,7 @@ def _words(state: State, place: Place, files: dict[str, FileState], published: s
         words = f"the work was written to your folder, and has since been edited in {some(edited)}"
     else:
         words = IN_THE_FOLDER + (f", with other edits in {some(edited)}" if edited else "")
-    return f"{words}; it is also {published}" if published and place == "in" else words
+    return f"{words}; it is also {published}" if published and place != "another version" else words
 
 
 def _why_it_is_out(state: State) -> str:
@@ -184,7 +184,8 @@ def _publication(state: State, root: Path | None) -> str:
     if published.form == "pull request":
         return f"in the pull request {published.where}"
     if published.form == "commit":
-        return f"in commit {published.where[:10]}"
+        is_gone = root and published.commit and not Repository(root).is_on_a_branch(published.commit)
+        return "" if is_gone else f"in commit {published.where[:10]}"
     if root and published.commit and not Repository(root).holds(f"refs/heads/{published.where}", published.commit):
         return ""
     return f"on the branch {published.where}"

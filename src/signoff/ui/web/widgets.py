@@ -127,7 +127,8 @@ def button(label: str, action: Callable[[], object], kind: str = "", icon: str |
                     if inspect.iscoroutine(outcome := action()):
                         await outcome
                 except (SignoffError, OSError) as error:
-                    notify(for_this_page(str(error)), bad=True)
+                    ours, line_break, output_of_a_program = str(error).partition("\n")
+                    notify(for_this_page(ours) + line_break + output_of_a_program, bad=True)
             if not made.is_deleted:
                 made.props(remove="loading")
 
@@ -138,8 +139,9 @@ def button(label: str, action: Callable[[], object], kind: str = "", icon: str |
 @contextmanager
 def dialog(title: str, classes: str = "") -> Iterator[ui.dialog]:
     """Open at once, and gone when it is closed. To await it gives what was submitted."""
-    with ui.context.client.content, ui.dialog() as made, ui.card().classes(f"card sheet {classes}"):
+    with ui.context.client.content, ui.dialog() as made, ui.card().classes(f"card sheet {classes}") as card:
         made.props("no-backdrop-dismiss").props["aria-label"] = title  # a stray click must not lose typed text
+        card.on("input", lambda: made.props("no-esc-dismiss"), args=[], throttle=1)  # nor must Escape
         text(title, tag="h2")
         yield made
     made.on("hide", made.delete)

@@ -188,6 +188,11 @@ class Wizard:
 
     async def _save_and_go(self) -> None:
         refuse_open_ended(self._parsed_protocol())
+        draft = self._app_state.drafts.get(self._root)
+        if draft and draft is not self._draft and draft.sections != self._sections:
+            words = "Another tab has edits to this protocol that are not saved. Launching this text drops them."
+            if not await widgets.confirm("Drop the other tab's edits?", words, "Drop them"):
+                return
         if self._app_state.is_busy(self._root) and not self._is_on_disk():
             self._keep_as_a_draft()  # which can be launched too
         elif not await self._save():

@@ -7,6 +7,8 @@ from typing import Any
 
 from signoff.config.settings import Settings
 from signoff.core.errors import InputError, SignoffError
+from signoff.core.events import Approved
+from signoff.core.state import State
 from signoff.core.text import some
 from signoff.providers.system_prompts import Library
 from signoff.supervisor.actions import steering
@@ -35,6 +37,11 @@ def offered(
             widgets.button(label, action, "primary" if look[1] else "", icon)
 
     return widgets.Live(lambda: (is_offered(), is_primary()), draw, "contents")
+
+
+def _what_is_approved(state: State, agreed: Approved) -> object:
+    """An approval, with the files that it is about and the writes to the user's folder so far."""
+    return agreed, state.work.checkpoints[-1:], len(state.work.folder.writes)
 
 
 class Controls:
@@ -96,7 +103,7 @@ class Controls:
             widgets.choices(sheet, "Use it", use)
 
     def _resume(self) -> None:
-        self._go_on("Resume", ["What the run has spent counts towards these budgets."], approve=False)
+        self._go_on("Resume", ["What the run has spent counts towards these budgets."])
 
     def _approve(self) -> None:
         state = self._watch.state
@@ -109,11 +116,17 @@ class Controls:
             agreed.children and f"You agree to this: {views.reason(self._watch.status, state)}",
             *(f"You clear {headline}" for headline in cleared),
         ]
-        self._go_on("Approve", [str(term) for term in terms if term], approve=True)
+        self._go_on("Approve", [str(term) for term in terms if term], shown=_what_is_approved(state, agreed))
 
-    def _go_on(self, label: str, terms: list[str], *, approve: bool) -> None:
+    def _go_on(self, label: str, terms: list[str], *, shown: object = None) -> None:
+        """Resume the run. With `shown`, also approve, but only if the run still asks for just that."""
+        approve = shown is not None
+
         def queue(flags: dict[str, object]) -> None:
             job = prepare_again(self._store, self._store.find(self._watch.run), flags)
+            now = self._store.state(self._watch.run)
+            if approve and _what_is_approved(now, approval(now, self._watch.history, job.settings)) != shown:
+                raise InputError("The run has moved on since this was shown, so nothing was approved. Look again.")
             # Another ending may need only a review, which takes no turn.
             spent = views.larger_budgets(self._watch.state, job.settings.limits)
             if spent and self._watch.status == "exhausted":

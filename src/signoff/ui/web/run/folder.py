@@ -50,10 +50,10 @@ class FolderControls:
         lines += [f"Taken out of your folder: {some(remove, 20)}."] if remove else []
         if not await widgets.confirm("Keep the ticked files?", "\n".join(lines), "Keep them"):
             return
-        if remove and not await self._go_to("start", remove):
-            return
         if bring:
             await self._bring_in(bring)
+        if remove:  # last, since it can revert the user's own edits, and only the last write can be taken back
+            await self._go_to("start", remove)
 
     async def _bring_in(self, paths: list[str] | None) -> None:
         if self._watch.state.work.on_copy:
@@ -65,16 +65,14 @@ class FolderControls:
         applied = await asyncio.to_thread(apply, self._watch.store, run, paths=paths)
         widgets.notify(f"Applied: {some(applied.paths)}." if applied.paths else "Your folder already has that change.")
 
-    async def _go_to(self, checkpoint: str, paths: list[str] | None = None) -> bool:
-        """Returns whether it was done, since the user may prefer their own edits."""
+    async def _go_to(self, checkpoint: str, paths: list[str] | None = None) -> None:
         attempt = partial(undo, self._watch.store, self._watch.run, checkpoint, paths=paths)
         try:
             result = await asyncio.to_thread(attempt, force=False)
         except EditedSinceError as error:
             words = f"You have since edited {some(error.paths, 20)}."
             if not await widgets.confirm("Revert your edits too?", words, "Revert them"):
-                return False
+                return
             result = await asyncio.to_thread(attempt, force=True)
         lacking = f" No snapshot holds {some([*result.left, *result.gone])}." if result.left or result.gone else ""
         widgets.notify(f"Restored {count(len(result.restored), 'file')}, and removed {len(result.removed)}.{lacking}")
-        return True

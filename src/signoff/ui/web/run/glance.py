@@ -231,7 +231,7 @@ def _for_your_eye(watch: Watch) -> widgets.Live[Any]:
             widgets.text("Untested lines were not looked for.", "hint")
         elif ruling and ruling.mutations and ruling.mutations.caveat:
             summary = ruling.mutations.summary
-            widgets.text(f"{summary[0].upper()}{summary[1:]}.", "hint")
+            widgets.advice(f"{summary[0].upper()}{summary[1:]}.", "hint")
 
     return widgets.Live(lambda: (concerns(state), state.reviews.ruling, state.work.changed), draw, "stack tight")
 

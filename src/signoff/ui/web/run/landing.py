@@ -5,14 +5,17 @@ from functools import partial
 
 from nicegui import ui
 
+from signoff.core.redact import Redactor
 from signoff.core.text import some
 from signoff.supervisor.actions.commit import commit
 from signoff.supervisor.actions.submit import submit
 from signoff.supervisor.followup import prepare_followup
+from signoff.supervisor.landing import UncommittedWork, uncommitted_work
 from signoff.ui.web import widgets
 from signoff.ui.web.advice import for_this_page
 from signoff.ui.web.run.watch import Watch
 from signoff.workflows.pull_request import Proposal, UnpushedCommitsError, propose
+from signoff.workspace.repository import Repository
 
 _OUTCOMES = {"opened": "The pull request is open", "updated": "The pull request has the new work"}
 
@@ -36,17 +39,21 @@ def follow_up(watch: Watch) -> None:
             starter = widgets.button("Start the follow-up", start, "primary")
 
 
-def commit_the_work(watch: Watch) -> None:
+async def commit_the_work(watch: Watch) -> None:
+    def look() -> UncommittedWork:
+        return uncommitted_work(watch.store.open(watch.run, Redactor()), Repository(watch.store.own_folder(watch.row)))
+
     async def make() -> None:
         made = await asyncio.to_thread(commit, watch.store, watch.row, (message.value or "").strip() or None)
         sheet.close()
         widgets.notify(f"Committed as {made.id[:10]}: {some(made.paths)}. {made.caveat}".strip())
 
+    work = await asyncio.to_thread(look)
     with widgets.dialog("Commit the run's files") as sheet:
         _warn(watch)
-        earlier = " So are the uncommitted files of the runs that it follows up." if watch.state.follows else ""
-        files = some(sorted(watch.where.written if watch.where else ()), 20)
-        widgets.text(f"These are committed as your folder has them: {files}.{earlier}")
+        if work.with_users_edits:
+            widgets.text(f"These also hold your own earlier edits: {some(work.with_users_edits, 20)}.", "banner")
+        widgets.text(f"These are committed as your folder has them: {some(work.paths, 20)}.")
         widgets.text("It is an ordinary commit, with your identity, your hooks and your signing.", "hint")
         message = widgets.area("Commit message", placeholder="Leave it empty for the targets and their evidence.")
         widgets.choices(sheet, "Commit", make)
