@@ -14,7 +14,7 @@ from signoff.store.log import RunLog, Store
 from signoff.supervisor.prepare import PROTOCOL_FILE, Job
 from signoff.supervisor.reports.commit_message import commit_message
 from signoff.workspace.commits import as_committed, commit_of, uncommitted
-from signoff.workspace.git import GitError, ask_repository
+from signoff.workspace.git import GitError, ask_repository, prefix_in_repository
 from signoff.workspace.history import History
 from signoff.workspace.repository import Repository
 from signoff.workspace.workspace import Workspace
@@ -67,7 +67,7 @@ def tip_of(root: Path, branch: str) -> str:
 
 def checked_out_in(root: Path, branch: str) -> Path | None:
     """The place that matches `root` in the working tree that has this branch checked out, if one has."""
-    prefix = os.fsdecode(ask_repository(root, "rev-parse", "--show-prefix")).rstrip("\n")
+    prefix = prefix_in_repository(root)
     for record in os.fsdecode(ask_repository(root, "worktree", "list", "--porcelain")).split("\n\n"):
         lines = record.split("\n")
         if f"branch refs/heads/{branch}" in lines:

@@ -9,7 +9,14 @@ from tempfile import TemporaryDirectory
 
 from signoff.core.errors import InputError
 from signoff.core.events import Snapshot
-from signoff.workspace.git import ask_repository, join_paths, repository_path, run_git, split_paths
+from signoff.workspace.git import (
+    ask_repository,
+    join_paths,
+    prefix_in_repository,
+    repository_path,
+    run_git,
+    split_paths,
+)
 from signoff.workspace.history import Blob, listed_blobs
 from signoff.workspace.workspace import Workspace
 
@@ -66,7 +73,7 @@ def checked_out(root: Path, commit: str, paths: Collection[str], within: Path | 
         )
         git("read-tree", commit)
         git("checkout-index", f"--prefix={folder}/", "-z", "--stdin", stdin=join_paths(paths))
-        yield folder / os.fsdecode(ask_repository(root, "rev-parse", "--show-prefix")).rstrip("\n")
+        yield folder / prefix_in_repository(root)
 
 
 def newly_ignorable(root: Path, commit: str) -> list[str]:
@@ -98,6 +105,6 @@ def as_committed(run: str, root: Path, commit: str, workspace: Workspace) -> Sna
 
 def uncommitted(root: Path) -> set[str]:
     """The files below `root` that differ from HEAD, staged or not, and those that git neither tracks nor ignores."""
-    prefix = os.fsdecode(ask_repository(root, "rev-parse", "--show-prefix")).rstrip("\n")
+    prefix = prefix_in_repository(root)
     status = ask_repository(root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", ".")
     return {entry[3:].removeprefix(prefix) for entry in split_paths(status)}

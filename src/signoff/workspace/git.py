@@ -65,6 +65,11 @@ def repository_path(folder: Path, *question: str) -> Path | None:
     return (folder / answer).resolve() if answer else None
 
 
+def prefix_in_repository(folder: Path) -> str:
+    """The folder's path from the top of its repository, with a slash at its end. At the top it is empty."""
+    return os.fsdecode(ask_repository(folder, "rev-parse", "--show-prefix")).removesuffix("\n")
+
+
 def split_paths(output: bytes) -> list[str]:
     return [os.fsdecode(path) for path in output.split(b"\0") if path]
 

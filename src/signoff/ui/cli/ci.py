@@ -1,6 +1,5 @@
 """`signoff ci`: the command behind the GitHub Action and the pre-commit hook."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -51,7 +50,7 @@ def _review_on_github(prepare: Callable[[], "Job"]) -> int:
     from signoff.ui.cli.console import console
     from signoff.ui.cli.errors import report_error
     from signoff.ui.cli.summary import print_summary
-    from signoff.workspace.git import ask_repository
+    from signoff.workspace.git import prefix_in_repository
 
     try:
         with github_actions.commands_stopped():
@@ -67,7 +66,7 @@ def _review_on_github(prepare: Callable[[], "Job"]) -> int:
         github_actions.annotate([Annotation("error", "not checked", why)])
         github_actions.set_status("failed")
         return code
-    prefix = os.fsdecode(ask_repository(job.root, "rev-parse", "--show-prefix")).removesuffix("\n")
+    prefix = prefix_in_repository(job.root)
     github_actions.annotate(annotations(log.state, log.store.history(log.store.find(log.run))), prefix)
     github_actions.add_to_summary(job_summary(status, log.state))
     github_actions.set_status(status)

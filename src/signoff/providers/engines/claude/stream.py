@@ -1,23 +1,18 @@
 """Claude Code's stream protocol: one JSON object a line, with requests and answers among the events."""
 
-import asyncio
-import json
 from collections.abc import Callable
 from uuid import uuid4
 
 from signoff.providers.engines.base import EngineError, Json
+from signoff.providers.engines.json_lines import JsonLines
 from signoff.workspace.sandbox.process import ChildProcess
-
-_ANSWER_TIMEOUT = 120
 
 
 class Stream:
     def __init__(self, child: ChildProcess, heard: Callable[[Json], None], permit: Callable[[Json], Json]) -> None:
-        self._child = child
+        self._lines = JsonLines(child)
         self._heard = heard
         self._permit = permit
-        self._waiting: dict[str, asyncio.Future[Json]] = {}
-        self._closed = False
 
     def say(self, text: str) -> str:
         """Send a message as the user, and return its id."""
@@ -33,33 +28,22 @@ class Stream:
 
     async def call(self, subtype: str, **fields: object) -> Json:
         request = self.tell(subtype, **fields)
-        reply = self._waiting[request] = asyncio.get_running_loop().create_future()
         try:
-            answer = await asyncio.wait_for(reply, _ANSWER_TIMEOUT)
+            answer = await self._lines.answer_to(request)
         except TimeoutError:
             raise EngineError(f"Claude Code did not answer {subtype}.") from None
-        finally:
-            del self._waiting[request]
+        if answer is None:
+            raise EngineError(f"{subtype} failed: Claude Code has stopped.")
         if "error" in answer:
             raise EngineError(f"{subtype} failed: {answer['error']}")
         return dict(answer.get("response") or {})
 
     async def serve(self) -> None:
-        try:
-            async for line in self._child.stdout:
-                if line.startswith(b"{"):
-                    self._dispatch(json.loads(line.decode(errors="replace")))
-        finally:
-            self._closed = True
-            for reply in self._waiting.values():
-                if not reply.done():
-                    reply.set_result({"error": "Claude Code has stopped."})
+        await self._lines.read(self._dispatch)
 
     def _dispatch(self, message: Json) -> None:
         if message["type"] == "control_response":
-            reply = self._waiting.get(message["response"]["request_id"])
-            if reply and not reply.done():
-                reply.set_result(message["response"])
+            self._lines.settle(message["response"]["request_id"], message["response"])
         elif message["type"] == "control_request":
             answer: Json = {"subtype": "error", "error": "not supported"}  # an unanswered request would hang the turn
             if message["request"]["subtype"] == "can_use_tool":
@@ -69,7 +53,6 @@ class Stream:
             self._heard(message)
 
     def _write(self, message: Json) -> None:
-        if self._closed:
+        if self._lines.is_closed:
             raise EngineError("Claude Code has stopped.")
-        assert self._child.process.stdin
-        self._child.process.stdin.write(json.dumps(message).encode() + b"\n")
+        self._lines.write(message)
